@@ -17,15 +17,15 @@ from peers import timed
 from sklearn.mixture import GaussianMixture
 
 from mixreg import Control, datasets, mixreg
-from mixreg.base.simd import WIDE, load, total
-from mixreg.base.workers import Workers
-from mixreg.mixture.engine.logistic import Logistic
+from mixreg.core.simd import WIDE, load, total
+from mixreg.core.workers import Workers
 from mixreg.mixture.engine.state import RAW, Schedule
 from mixreg.mixture.families import Gaussian
+from mixreg.mixture.fit.problem import Problem
+from mixreg.mixture.fit.starts import Starts
+from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.model import Model
-from mixreg.mixture.problem import Problem
 from mixreg.mixture.sample import Sample
-from mixreg.mixture.starts import Starts
 
 FIRST_CALL = """
 from mixreg import datasets, mixreg

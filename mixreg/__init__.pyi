@@ -5,20 +5,24 @@ from .api.ratio.outliers_result import OutliersResult as OutliersResult
 from .api.ratio.outliers_verb import outliers as outliers
 from .api.ratio.shiftreg_result import ShiftregResult as ShiftregResult
 from .api.ratio.shiftreg_verb import shiftreg as shiftreg
-from .api.regression.likelihood_ratio import lrtest as lrtest
-from .api.regression.oracle_result import Oracle as Oracle
-from .api.regression.result import MixregResult as MixregResult
-from .api.regression.verb import mixreg as mixreg
-from .api.saving.archive import load as load
-from .base.errors import MixregError as MixregError
-from .base.errors import MixregWarning as MixregWarning
+from .core.errors import MixregError as MixregError
+from .core.errors import MixregWarning as MixregWarning
 from .imaging.cube import Cube as Cube
 from .imaging.reading import read_cube as read_cube
 from .imaging.result import SegmentResult as SegmentResult
 from .imaging.verb import segment as segment
-from .mixture.control import Control as Control
+from .loading import load as load
+from .mixture.fit.control import Control as Control
 from .mixture.mixture import Mixture as Mixture
-from .studies.result import RiskStudy as RiskStudy
-from .studies.risk import risk_study as risk_study
+from .regression.inference.bootstrap import Bootstrap as Bootstrap
+from .regression.inference.likelihood_ratio import LikelihoodRatio as LikelihoodRatio
+from .regression.inference.likelihood_ratio import lrtest as lrtest
+from .regression.result import MixregResult as MixregResult
+from .regression.theory.oracle_result import Oracle as Oracle
+from .regression.theory.study import risk_study as risk_study
+from .regression.theory.study_result import RiskStudy as RiskStudy
+from .regression.verb import mixreg as mixreg
+from .results.summary import Summary as Summary
+from .selection.selection import Selection as Selection
 
 __version__: str

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mixreg.api.regression.verb import mixreg
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
-from mixreg.mixture.control import Control
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats
+from mixreg.mixture.fit.control import Control
+from mixreg.regression.verb import mixreg
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

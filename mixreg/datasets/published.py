@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.checks import one_of
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats, Ints
 
 _PACKAGE = Path(__file__).parents[1]
 # A checkout keeps the files at its top, and a wheel inside the package.

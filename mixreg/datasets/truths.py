@@ -7,7 +7,7 @@ means, so it lies inside the collection of affine models. NP has parabolic means
 import numpy as np
 import pandas as pd
 
-from mixreg.base.checks import one_of, whole_number
+from mixreg.core.arguments import one_of, whole_number
 from mixreg.mixture.mixture import Mixture
 
 _MEANS: dict[str, list[list[float]]] = {

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_hex
 
-from mixreg.display.figures import colour, label, legend, whole_ticks
+from mixreg.results.figures import colour, label, legend, whole_ticks
 
 MOST_TICKS = 20
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from mixreg.base.arrays import Bools, Floats, Ints
-from mixreg.display.figures import ACCENT, INK, MUTED, brief, label, legend
+from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.display.ratio_plots import MOST_POINTS, TRAIN, log_axis, thinned
+from mixreg.results.figures import ACCENT, INK, MUTED, brief, label, legend
 
 
 def _marked(ax: Axes, x: np.ndarray, y: Floats, flags: Bools) -> None:

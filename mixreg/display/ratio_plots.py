@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, TwoSlopeNorm
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from mixreg.base.arrays import Floats
-from mixreg.display.figures import ACCENT, INK, MUTED, brief, colour, label, legend, series
+from mixreg.core.arrays import Floats
+from mixreg.results.figures import ACCENT, INK, MUTED, brief, colour, label, legend, series
 
 TRAIN, TEST = colour(0), colour(1)
 MOST_POINTS = 2000

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from mixreg.base.arrays import Floats
-from mixreg.display.figures import ACCENT, INK, MUTED, brief, label, legend
+from mixreg.core.arrays import Floats
 from mixreg.display.ratio_plots import TEST, TRAIN, thinned
+from mixreg.results.figures import ACCENT, INK, MUTED, brief, label, legend
 
 _SIZED = "A point's area grows with its row's weight"
 

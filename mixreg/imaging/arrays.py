@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.errors import MixregError, warn
+from mixreg.core.errors import MixregError, warn
 from mixreg.imaging.cube import Cube, Georeference, Storage
 
 ROW_NAMES = ("y", "row", "rows", "line", "lines", "lat", "latitude", "northing")

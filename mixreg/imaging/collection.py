@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from mixreg.api.regression.selection import Selection
-from mixreg.base.checks import one_of
+from mixreg.core.arguments import one_of
 from mixreg.imaging.denoising import Singles
 from mixreg.imaging.features import Features
 from mixreg.imaging.fitting import ImageFit
 from mixreg.imaging.overview import Overview
 from mixreg.selection import criteria
+from mixreg.selection.candidates import Candidate, Candidates
 
 # On a real scene the likelihood never levels off, and the slope's estimate is erratic. A class
 # that gains this much log-likelihood per pixel is kept, whatever that estimate is.
@@ -47,25 +46,21 @@ class ImageModels:
         return sorted({each.K for each in self.candidates})
 
     @cached_property
-    def collection(self) -> criteria.Collection:
+    def collection(self) -> Candidates:
         """What the criteria need to know."""
-        n_params, llf, entropy = (
-            np.array([getattr(each, name) for each in self.candidates], dtype=float)
-            for name in ("n_params", "llf", "entropy")
-        )
+        models = [
+            Candidate(
+                {"spatial": m.spatial, "covariance": m.covariance},
+                m.K,
+                m.n_params,
+                m.llf,
+                m.entropy,
+                m.status,
+                m.reason,
+            )
+            for m in self.candidates
+        ]
         # The candidates come K by K for each spatial model and covariance.
-        added = np.ptp(n_params.reshape(-1, len(self.Ks)), axis=1).max()
+        added = np.ptp(np.reshape([m.n_params for m in models], (-1, len(self.Ks))), axis=1).max()
         per_class = added / np.ptp(self.Ks) if added else 1.0
-        ceiling = DECISIVE_GAIN * self.n_pixels / per_class
-        usable = np.isfinite(llf)
-        return criteria.Collection(n_params, llf, usable, self.n_pixels, entropy, ceiling=ceiling)
-
-    def selection(self, choice: criteria.Choice, index: int) -> Selection:
-        """Describe a choice, with the model at `index` marked as selected."""
-        columns = ["spatial", "covariance", "K", "n_params", "llf", "status", "reason"]
-        rows = [[getattr(each, name) for name in columns] for each in self.candidates]
-        table = pd.DataFrame(rows, columns=columns)
-        table.insert(5, "penalised", choice.values)
-        table.insert(6, "selected", table.index == index)
-        others = (criteria.choose(self.collection, name) for name in ("bic", "aic", "icl"))
-        return Selection.of(table, choice, others)
+        return Candidates(models, self.n_pixels, ceiling=DECISIVE_GAIN * self.n_pixels / per_class)

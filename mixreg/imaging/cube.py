@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.base.arrays import Bools, Floats
-from mixreg.base.errors import MixregError
+from mixreg.core.arrays import Bools, Floats
+from mixreg.core.errors import MixregError
 
 Spectra = NDArray[np.floating[Any]]
 

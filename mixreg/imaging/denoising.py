@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.base.compiled import entry
-from mixreg.base.workers import Workers
+from mixreg.core.compiled import entry
+from mixreg.core.workers import Workers
 
 Singles = NDArray[np.float32]
 

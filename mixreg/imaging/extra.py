@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from mixreg.base.errors import MixregError
+from mixreg.core.errors import MixregError
 
 
 def require(library: str) -> ModuleType:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.checks import one_of, whole_number
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arguments import one_of, whole_number
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.imaging.cube import Cube, Spectra
 from mixreg.imaging.denoising import STEPS_PER_PASS, Singles, denoise, texture
 from mixreg.imaging.sampling import Sample, draw_sample, pixel_mask

@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.workers import Workers
 from mixreg.imaging.denoising import Singles
 from mixreg.imaging.pixels import LEAST_SIGMA, Labels, Pixels
 from mixreg.imaging.starts import Hierarchy
 from mixreg.mixture.engine import state
-from mixreg.mixture.held import HeldGaussian
+from mixreg.mixture.families.frozen import HeldGaussian
+from mixreg.mixture.fit.scaling import Scaling
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run, Runner
-from mixreg.mixture.scaling import Scaling
 
 MOST_ITERATIONS = 200
 # Gains in log-likelihood per pixel. A polynomial gate has few parameters, so the choice of K

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.checks import whole_number
-from mixreg.base.errors import MixregError
+from mixreg.core.arguments import whole_number
+from mixreg.core.errors import MixregError
 from mixreg.imaging.arrays import WAVELENGTH_NAMES, array_storage, choose_variable
 from mixreg.imaging.cube import Cube, Storage
 from mixreg.imaging.extra import require

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.workers import Workers
 from mixreg.imaging.cube import Cube, Georeference
 from mixreg.imaging.features import Features
 from mixreg.imaging.pixels import Labels

@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.base import limits
-from mixreg.base.arrays import Ints
-from mixreg.base.partitions import InMemory
-from mixreg.base.workers import Workers
+from mixreg.core import limits
+from mixreg.core.arrays import Ints
+from mixreg.core.partitions import InMemory
+from mixreg.core.workers import Workers
 from mixreg.imaging.denoising import RADIUS, Singles
 from mixreg.imaging.spatial import gate_lines, gate_of
 from mixreg.mixture.engine.covariance import code_of
 from mixreg.mixture.families import Gaussian
+from mixreg.mixture.fit.scaling import Factors, Scaling
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.runner import Report, Runner, report
 from mixreg.mixture.sample import Sample
-from mixreg.mixture.scaling import Factors, Scaling
 
 Labels = NDArray[np.uint8]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Bools
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Bools
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.imaging.arrays import array_storage
 from mixreg.imaging.cube import Cube
 from mixreg.imaging.denoising import STEPS_PER_PASS, Singles

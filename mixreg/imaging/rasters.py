@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.errors import MixregError, warn
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError, warn
 from mixreg.imaging.cube import Cube, Georeference, Storage
 from mixreg.imaging.extra import require
 

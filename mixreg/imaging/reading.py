@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.checks import number
-from mixreg.base.errors import MixregError, suggestion
+from mixreg.core.arguments import number
+from mixreg.core.errors import MixregError, suggestion
 from mixreg.datasets.published import Scene
 from mixreg.imaging.arrays import from_array, from_xarray
 from mixreg.imaging.cube import Cube

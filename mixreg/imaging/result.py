@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from mixreg.api.regression.selection import Selection
-from mixreg.api.result import Result
-from mixreg.base.arrays import Ints
-from mixreg.base.checks import one_of
-from mixreg.base.errors import MixregError, warn
-from mixreg.base.files import PathLike
-from mixreg.base.workers import Workers
-from mixreg.display.summary import Summary, note_blocks
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Ints
+from mixreg.core.errors import MixregError, warn
+from mixreg.core.files import PathLike
+from mixreg.core.workers import Workers
 from mixreg.imaging import summary
 from mixreg.imaging.collection import ImageModels, checked_criterion
 from mixreg.imaging.denoising import Singles
@@ -27,11 +24,14 @@ from mixreg.imaging.reading import read_cube, read_map
 from mixreg.imaging.scoring import score_map
 from mixreg.imaging.writing import write_map
 from mixreg.mixture.mixture import Mixture
+from mixreg.results.result import Result
+from mixreg.results.summary import Summary, note_blocks
 from mixreg.selection import criteria
+from mixreg.selection.selection import Selection
 
 if TYPE_CHECKING:
-    from mixreg.display.figures import Draw
-    from mixreg.display.report import Section
+    from mixreg.results.figures import Draw
+    from mixreg.results.report import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,7 +156,7 @@ class SegmentResult(Result):
     @property
     def selection(self) -> Selection:
         """The table of all the models, and the penalty that chose among them."""
-        return self.models.selection(self.choice, self.index)
+        return Selection(self.models.collection, self.choice, self.index)
 
     @property
     def notes(self) -> list[str]:
@@ -185,7 +185,9 @@ class SegmentResult(Result):
         SegmentResult
         """
         maps = self if criterion is None else self.chosen(self.models, checked_criterion(criterion))
-        return replace(maps, index=maps.selection.find(K=K, spatial=spatial, covariance=covariance))
+        return replace(
+            maps, index=maps.selection.of(K=K, spatial=spatial, covariance=covariance).index
+        )
 
     def score(self, truth: Any) -> pd.Series:
         """Compare the labels with true classes, however those are numbered or named.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Bools, Ints
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Bools, Ints
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.imaging.cube import Cube, Spectra
 from mixreg.imaging.reading import read_map
 

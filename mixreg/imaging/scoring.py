@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.errors import MixregError
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.errors import MixregError
 
 MOST_TRUE_CLASSES = 1000
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.mixture.engine.field import Field
-from mixreg.mixture.engine.logistic import Logistic
+from mixreg.core.arrays import Floats, Ints
+from mixreg.mixture.gates.field import Field
+from mixreg.mixture.gates.logistic import Logistic
 
 # The powers of x and y in each polynomial model.
 _TERMS = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Bools, Floats, Ints
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Bools, Floats, Ints
+from mixreg.core.workers import Workers
 from mixreg.imaging.denoising import Singles
 from mixreg.imaging.features import MOST_FEATURES
 

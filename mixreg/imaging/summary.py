@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixreg.display import numbers
-from mixreg.display.numbers import count, counted, fixed, significant
-from mixreg.display.summary import Block, Facts, Heading, Paragraph, Table
+from mixreg.results import numbers
+from mixreg.results.numbers import count, counted, fixed, significant
+from mixreg.results.summary import Block, Facts, Heading, Paragraph, Table
+from mixreg.selection.summary import sentence
 
 if TYPE_CHECKING:
     from mixreg.imaging.result import SegmentResult
@@ -44,18 +45,7 @@ def description(maps: "SegmentResult") -> list[Block]:
 
 def choice(maps: "SegmentResult") -> list[Block]:
     """Return a sentence on how the model was chosen, if there was a choice."""
-    models, chosen = maps.models, maps.choice
-    if len(models.candidates) == 1:
-        return []
-    opening = f"K = {maps.K} of {numbers.span(models.Ks)}"
-    if len(models.candidates) > len(models.Ks):
-        opening += f" ({len(models.candidates)} models)"
-    if maps.index != chosen.index:
-        pick = models.candidates[chosen.index]
-        theirs = f"{pick.K} ({pick.spatial}, {pick.covariance})"
-        return [Paragraph(f"{opening} as asked; {chosen.title} picks {theirs}.")]
-    detail = numbers.kappa_and_range(chosen.kappa, chosen.kappa_range)
-    return [Paragraph(f"{opening} by {chosen.title}{detail}.")]
+    return sentence(maps.selection, with_rivals=False)
 
 
 def classes(maps: "SegmentResult") -> list[Block]:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.api.arguments import alternatives, component_counts, seed_of
-from mixreg.base import limits
-from mixreg.base.checks import one_of, whole_number
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core import limits
+from mixreg.core.arguments import alternatives, component_counts, one_of, seed_of, whole_number
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.imaging.collection import ImageModels, checked_criterion
 from mixreg.imaging.cube import Cube
 from mixreg.imaging.features import DENOISING_PASSES, FEWEST_FEATURES, Features, fit_features

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixreg.api.regression.choice_plots import CAPTIONS, choice_plots
 from mixreg.display import image_plots
-from mixreg.display.figures import Draw
-from mixreg.display.numbers import count, fixed
-from mixreg.display.report import Section
-from mixreg.display.summary import Table, note_blocks
 from mixreg.imaging import summary
+from mixreg.results.figures import Draw
+from mixreg.results.numbers import count, fixed
+from mixreg.results.report import Section
+from mixreg.results.summary import Table, note_blocks
+from mixreg.selection.plots import CAPTIONS, choice_plots
 
 if TYPE_CHECKING:
     from mixreg.imaging.result import SegmentResult
@@ -26,13 +26,12 @@ _MAP_CAPTIONS = {
 
 def plots(maps: "SegmentResult") -> dict[str, Draw]:
     """Return the plots by their kinds."""
-    models, overview, features = maps.models, maps.models.overview, maps.models.features
+    overview, features = maps.models.overview, maps.models.features
     shown = f"bands {', '.join(map(str, overview.shown_bands + 1))}"
     if features.wavelengths is not None:
         centres = ", ".join(f"{value:.4g}" for value in features.wavelengths[overview.shown_bands])
         shown = f"{centres} {overview.wavelength_units}"
     left_out = np.concatenate([features.left_out["bad"], features.left_out["constant"]])
-    names = [f"{each.spatial}, {each.covariance}" for each in models.candidates[:: len(models.Ks)]]
     return {
         "image": lambda ax: image_plots.picture(ax, overview.picture, shown),
         "labels": lambda ax: image_plots.class_map(ax, maps.labels, maps.K, "Classes"),
@@ -41,7 +40,7 @@ def plots(maps: "SegmentResult") -> dict[str, Draw]:
         ),
         "uncertainty": lambda ax: image_plots.uncertainty(ax, maps.uncertainty),
         "frontiers": lambda ax: image_plots.frontiers(ax, maps.mixing_weights()),
-        **choice_plots(models.collection, maps.choice, maps.index, models.Ks, names),
+        **choice_plots(maps.selection),
     }
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Ints
-from mixreg.base.errors import MixregError
+from mixreg.core.arrays import Ints
+from mixreg.core.errors import MixregError
 from mixreg.imaging.cube import Georeference
 from mixreg.imaging.extra import require
 from mixreg.imaging.rasters import ENVI_SUFFIXES, data_files, open_raster

@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.errors import MixregError
-from mixreg.base.roots import solve_rising
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.errors import MixregError
+from mixreg.core.roots import solve_rising
 from mixreg.mixture.families import Family
 from mixreg.mixture.families.family import Marginals
 from mixreg.mixture.mixture import Mixture

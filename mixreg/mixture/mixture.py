@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.checks import one_of
-from mixreg.base.errors import MixregError
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.errors import MixregError
 from mixreg.mixture import runner
 from mixreg.mixture.engine.layout import Layout, coefficients, log_variances
-from mixreg.mixture.engine.logistic import Logistic
 from mixreg.mixture.families import FAMILIES, Family
 from mixreg.mixture.families.family import Marginals
+from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 

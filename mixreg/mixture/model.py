@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 from mixreg.mixture.engine.covariance import (
     CURVED,
     IDENTITY,

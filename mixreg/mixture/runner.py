@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.errors import MixregError
-from mixreg.base.partitions import Partitions
-from mixreg.base.simd import WIDE
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.partitions import Partitions
+from mixreg.core.simd import WIDE
+from mixreg.core.workers import Workers
 from mixreg.mixture.engine import state, sweep
 from mixreg.mixture.engine.layout import Layout
 from mixreg.mixture.engine.newton_em import WHOLE_PASS, advance

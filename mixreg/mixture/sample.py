@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mixreg.base.arrays import Bools, Floats, Ints
+from mixreg.core.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

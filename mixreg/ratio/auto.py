@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
+from mixreg.core.arrays import Floats, Ints
 from mixreg.ratio.grids import Tuning
 from mixreg.ratio.kernels import KernelBasis, kernel_bases
 from mixreg.ratio.logreg import (

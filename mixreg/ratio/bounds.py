@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio.fitting import RatioFit
 from mixreg.ratio.kernels import Moments, kernel_bases
 from mixreg.ratio.models import KernelRatio

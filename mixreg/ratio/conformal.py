@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.base.arrays import Bools, Floats
-from mixreg.base.checks import number, one_of
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arguments import number, one_of
+from mixreg.core.arrays import Bools, Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio.fitting import RatioFit, fit_ratio
 from mixreg.ratio.loss import LARGEST_RATIO
 from mixreg.ratio.methods import METHODS

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
-from mixreg.base.workers import Workers
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.fitting import RatioFit
 from mixreg.ratio.methods import METHODS
 from mixreg.ratio.samples import MappedSample, Sample, as_samples, draw

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import number, one_of
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arguments import number, one_of
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio.grids import Tuning
 from mixreg.ratio.kernels import KernelBasis
 from mixreg.ratio.methods import METHODS

@@ -9,10 +9,10 @@ from itertools import chain
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio.grids import Tuning
 from mixreg.ratio.logistic import Optimum, expansion, left_out_odds, log_loss, minimise
 from mixreg.ratio.ridge import spectrum

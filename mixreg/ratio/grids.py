@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.base.arrays import Floats
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 
 _TIE = 1e-12
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 from mixreg.ratio.grids import Axis, Tuning, chosen_axis, each_bandwidth, ladder, search
 from mixreg.ratio.kernels import log_kernel_sums, spacing, squared_distances
 from mixreg.ratio.loss import checked_gain, ratio_from_log

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.samples import Sample
 
 Bases = Callable[[Floats], Iterator[Floats]]

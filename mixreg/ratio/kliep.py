@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.grids import Axis, each_bandwidth, search
 from mixreg.ratio.kernels import KernelBasis, kernel_bases, moments
 from mixreg.ratio.loss import LARGEST_RATIO, checked_gain

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.errors import MixregError
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
 from mixreg.ratio.grids import Axis, Tuning, chosen_axis, each_bandwidth, ladder, search
 from mixreg.ratio.kernels import KernelBasis, distinct, kernel_bases, moments
 from mixreg.ratio.models import RatioModel

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 
 _MOST_STEPS = 60
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 from mixreg.ratio.grids import Axis, Tuning, each_bandwidth, ladder, search
 from mixreg.ratio.kernels import KernelBasis
 from mixreg.ratio.logistic import (

@@ -6,7 +6,7 @@ Constant weights score -1/2, and a method's gain is the amount by which it does 
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 
 CONSTANT_LOSS = -0.5
 LARGEST_RATIO = 1e30

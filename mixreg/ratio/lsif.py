@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.grids import each_bandwidth, ladder, search
 from mixreg.ratio.kernels import KernelBasis, kernel_bases
 from mixreg.ratio.loss import CONSTANT_LOSS, held_out_scores

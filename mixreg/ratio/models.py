@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 from mixreg.ratio.kernels import KernelBasis, log_kernel_sums, squared_distances
 from mixreg.ratio.loss import LARGEST_RATIO, ratio_from_log
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 from mixreg.ratio.kernels import squared_distances
 
 _WORRYING_SHARE = 0.4

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.kernels import Bases, Moments
 from mixreg.ratio.loss import loss_scores, loss_sums
 from mixreg.ratio.ridge import spectrum

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import whole_number
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arguments import whole_number
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio.fitting import PILOT_ROWS
 from mixreg.ratio.kernels import distinct, kernel_bases, moments, spacing
 from mixreg.ratio.problem import bandwidth_ladder

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.workers import Workers
 from mixreg.ratio.logistic import expansion, minimise, with_intercept
 
 _MOST_CHOSEN = 30

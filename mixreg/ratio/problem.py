@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.grids import Axis, Tuning, chosen_axis, ladder
 from mixreg.ratio.kernels import Spacing, spacing
 from mixreg.ratio.models import RatioModel

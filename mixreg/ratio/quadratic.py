@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 
 _RIDGE = 1e-10
 _STEPS_PER_KERNEL = 20

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
+from mixreg.core.arrays import Floats, Ints
 from mixreg.ratio.kernels import KernelBasis
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.kernels import Bases, Moments, moments
 from mixreg.ratio.loss import LARGEST_RATIO, loss_scores, loss_sums
 from mixreg.ratio.samples import Sample

@@ -6,9 +6,9 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 
 Task = Callable[[Floats], Floats]
 

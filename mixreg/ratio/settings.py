@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import number, whole_number
-from mixreg.base.errors import MixregError
+from mixreg.core.arguments import number, whole_number
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
 from mixreg.ratio.kernels import distinct
 from mixreg.ratio.samples import Sample, as_rows
 from mixreg.ratio.scaling import FeatureScaling

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats
+from mixreg.core.workers import Workers
 from mixreg.ratio.grids import Axis, Tuning, ladder, search
 from mixreg.ratio.kernels import Bases, KernelBasis, Moments, kernel_bases
 from mixreg.ratio.models import KernelRatio

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats, Ints
+from mixreg.core.arrays import Floats, Ints
 
 PLATEAU_SHARE = 0.15
+FEWEST_MODELS = 5
 
 
 class Path(NamedTuple):

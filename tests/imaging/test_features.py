@@ -7,7 +7,7 @@ from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 
 from mixreg import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.workers import Workers
 from mixreg.imaging import cube as cube_module
 from mixreg.imaging import sampling
 from mixreg.imaging.denoising import denoise

@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp, softmax
 
 from mixreg import Mixture
-from mixreg.base.workers import Workers
+from mixreg.core.workers import Workers
 from mixreg.imaging.pixels import Pixels
 from mixreg.mixture.engine import state
-from mixreg.mixture.engine.field import Field
-from mixreg.mixture.held import HeldGaussian
+from mixreg.mixture.families.frozen import HeldGaussian
+from mixreg.mixture.gates.field import Field
 from mixreg.mixture.model import Model
 from mixreg.mixture.runner import Runner
 

@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from mixreg import Control, Mixture
-from mixreg.base.workers import Workers
+from mixreg.core.workers import Workers
 from mixreg.mixture.conditional import Conditional
-from mixreg.mixture.engine.logistic import Logistic
 from mixreg.mixture.families import FAMILIES
+from mixreg.mixture.fit.problem import Problem
+from mixreg.mixture.fit.search import search
+from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.model import Model
-from mixreg.mixture.problem import Problem
 from mixreg.mixture.sample import Sample
-from mixreg.mixture.search import search
 
 TRIALS = 20
 SCIPY = {

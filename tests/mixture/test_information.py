@@ -8,19 +8,19 @@ from numpy.testing import assert_allclose
 from scipy import linalg, special, stats
 
 from mixreg import Control, Mixture
-from mixreg.base.partitions import InMemory
-from mixreg.base.workers import Workers
-from mixreg.mixture import estimates
+from mixreg.core.partitions import InMemory
+from mixreg.core.workers import Workers
 from mixreg.mixture.engine.covariance import CODES
-from mixreg.mixture.engine.logistic import Logistic
 from mixreg.mixture.engine.state import FEASIBLE, Schedule
 from mixreg.mixture.families import FAMILIES
-from mixreg.mixture.information import Information
+from mixreg.mixture.fit.problem import Problem
+from mixreg.mixture.fit.search import search
+from mixreg.mixture.gates.logistic import Logistic
+from mixreg.mixture.inference import errors as estimates
+from mixreg.mixture.inference.information import Information
 from mixreg.mixture.model import Model
-from mixreg.mixture.problem import Problem
 from mixreg.mixture.runner import report
 from mixreg.mixture.sample import Sample
-from mixreg.mixture.search import search
 
 CASES = [("gaussian", 3, code, 0, False) for code in CODES]
 CASES += [(family, 1, "VVV", shared, shared == 1) for family in FAMILIES for shared in (0, 1)]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mixreg.base.workers import Workers
+from mixreg.core.workers import Workers
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio import METHODS, benjamini_hochberg, fit_outliers, permutation_test
 
 

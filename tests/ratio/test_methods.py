@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mixreg import ratio
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.ratio import METHODS, fit_ratio, problem
 
 VARIANTS = [{"method": name} for name in METHODS]

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mixreg import ratio
-from mixreg.base.workers import Workers
+from mixreg.core.workers import Workers
 from mixreg.ratio import fit_ratio
 from mixreg.ratio.grids import Axis, ladder, search
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
-from mixreg.base.errors import MixregError
+from mixreg.core.errors import MixregError
 from mixreg.ratio import choose_flattening, fit_kernel_regression
 
 

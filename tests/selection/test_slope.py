@@ -3,7 +3,8 @@ import pytest
 import statsmodels.api as sm
 
 from mixreg.selection import slope
-from mixreg.selection.criteria import CRITERIA, Collection, choose
+from mixreg.selection.candidates import Candidate, Candidates
+from mixreg.selection.criteria import CRITERIA, choose
 
 DIMENSIONS = 5.0 * np.arange(1, 21) - 2
 
@@ -18,15 +19,9 @@ def curve(seed, minimal=0.8):
 
 
 def collection(contrasts, n=2000, dimensions=DIMENSIONS):
-    count = len(contrasts)
-    return Collection(
-        dimensions[:count],
-        -contrasts,
-        np.ones(count, bool),
-        n,
-        np.zeros(count),
-        contrasts + 2 * dimensions[:count],
-    )
+    pairs = enumerate(zip(dimensions, -contrasts, strict=False), 1)
+    losses = contrasts + 2 * dimensions[: len(contrasts)]
+    return Candidates([Candidate({}, K, *pair) for K, pair in pairs], n, held_out=(losses, None))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -59,7 +54,7 @@ def test_every_criterion_finds_a_plain_elbow_and_skips_unfitted_models(name):
 @pytest.mark.parametrize(("minimal", "kappa"), [(0.1, 1.0), (5.0, np.log(2000) / 2)])
 def test_the_guard_keeps_kappa_between_aic_and_bic(minimal, kappa):
     choice = choose(collection(curve(2, minimal)), "slope")
-    assert choice.clipped
+    assert choice.guards == ("kappa bounds",)
     assert choice.kappa == pytest.approx(kappa)
     assert choice.minimal_slope == pytest.approx(minimal, rel=0.2)
 

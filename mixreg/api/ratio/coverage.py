@@ -3,9 +3,9 @@
 import numpy as np
 
 from mixreg.api.ratio.features import FeatureCoding
-from mixreg.base.arrays import Floats
-from mixreg.display.numbers import listed
+from mixreg.core.arrays import Floats
 from mixreg.ratio import Overlap
+from mixreg.results.numbers import listed
 
 
 def overlap_warning(overlap: Overlap, coding: FeatureCoding, train: Floats, test: Floats) -> str:

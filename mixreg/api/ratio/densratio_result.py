@@ -10,21 +10,20 @@ import numpy as np
 import pandas as pd
 
 from mixreg import ratio
-from mixreg.api import lazy
-from mixreg.api.arguments import seed_of
 from mixreg.api.ratio import coverage, densratio_summary, partitioned
 from mixreg.api.ratio.features import CodedRows, FeatureCoding
-from mixreg.api.result import Result
-from mixreg.base.checks import one_of
-from mixreg.base.errors import MixregError, warn
-from mixreg.base.workers import Workers
-from mixreg.display.summary import Summary
+from mixreg.core.arguments import one_of, seed_of
+from mixreg.core.errors import MixregError, warn
+from mixreg.core.workers import Workers
+from mixreg.formula import lazy
 from mixreg.ratio.samples import ArraySample
 from mixreg.ratio.settings import grid
+from mixreg.results.result import Result
+from mixreg.results.summary import Summary
 
 if TYPE_CHECKING:
-    from mixreg.display.figures import Draw
-    from mixreg.display.report import Section
+    from mixreg.results.figures import Draw
+    from mixreg.results.report import Section
 
 DIVERGENCES = ("pearson", "kl")
 
@@ -316,7 +315,7 @@ class DensratioResult(Result):
         """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`."""
         return densratio_summary.summary(self)
 
-    def _weights_of(self, frame: pd.DataFrame) -> Any:
+    def weights_for(self, frame: pd.DataFrame) -> Any:
         """Return the weights for a regression on `frame`, unless that was the test sample."""
         (train, test), is_reversed = self.samples, False
         if len(frame) == len(test.kept) and set(self.coding.columns) <= set(frame.columns):

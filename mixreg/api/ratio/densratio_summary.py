@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mixreg.display.numbers import count, counted, fixed, listed, significant, to_error
-from mixreg.display.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
 from mixreg.ratio import METHODS, RatioFit, Tuning
+from mixreg.results.numbers import count, counted, fixed, listed, significant, to_error
+from mixreg.results.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
 
 if TYPE_CHECKING:
     from mixreg.api.ratio.densratio_result import DensratioResult

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mixreg.api.arguments import seed_of
-from mixreg.api.lazy import is_lazy
 from mixreg.api.ratio.densratio_result import DensratioResult
 from mixreg.api.ratio.features import FeatureCoding, FeatureTerms
 from mixreg.api.ratio.partitioned import check_method, read_partitions
 from mixreg.api.ratio.tables import paired
-from mixreg.base.workers import Workers
-from mixreg.design.formula import caller_scope
+from mixreg.core.arguments import seed_of
+from mixreg.core.workers import Workers
+from mixreg.formula.lazy import is_lazy
+from mixreg.formula.translator import caller_scope
 
 
 def densratio(

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mixreg.api.ratio import densratio_summary
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats
 from mixreg.display import ratio_plots
-from mixreg.display.figures import Draw
-from mixreg.display.report import Section
-from mixreg.display.summary import Paragraph, note_blocks
 from mixreg.ratio import METHODS, PermutationTest
+from mixreg.results.figures import Draw
+from mixreg.results.report import Section
+from mixreg.results.summary import Paragraph, note_blocks
 
 if TYPE_CHECKING:
     from mixreg.api.ratio.densratio_result import DensratioResult

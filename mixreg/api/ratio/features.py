@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from mixreg.api.ratio.tables import Table, as_table, check_same_columns
-from mixreg.base import limits
-from mixreg.base.arrays import Bools, Floats
-from mixreg.base.errors import MixregError
-from mixreg.design.columns import Rows, Schema, as_levels, observed_levels
-from mixreg.design.formula import Translator, one_side
-from mixreg.design.matrices import Design, declared_factors, terms_of
-from mixreg.design.tokens import COLUMN, alias, aliased
-from mixreg.display.numbers import counted, listed
+from mixreg.core import limits
+from mixreg.core.arrays import Bools, Floats
+from mixreg.core.errors import MixregError
+from mixreg.formula.columns import Rows, Schema, as_levels, observed_levels
+from mixreg.formula.matrices import Design, declared_factors, terms_of
+from mixreg.formula.tokens import COLUMN, alias, aliased
+from mixreg.formula.translator import Translator, one_side
+from mixreg.results.numbers import counted, listed
 
 MOST_FEATURES = 5000
 _PLAIN = re.compile(rf"{COLUMN}0x\w*|(?:C|factor|as_factor)\({COLUMN}0x\w*\)")

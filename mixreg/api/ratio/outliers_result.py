@@ -10,16 +10,16 @@ import pandas as pd
 
 from mixreg.api.ratio import densratio_summary
 from mixreg.api.ratio.features import CodedRows
-from mixreg.api.result import Result
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.checks import whole_number
-from mixreg.display.numbers import counted, fixed, listed, p_value, significant
-from mixreg.display.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
+from mixreg.core.arguments import whole_number
+from mixreg.core.arrays import Floats, Ints
 from mixreg.ratio import METHODS, OutlierFit, benjamini_hochberg
+from mixreg.results.numbers import counted, fixed, listed, p_value, significant
+from mixreg.results.result import Result
+from mixreg.results.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
 
 if TYPE_CHECKING:
-    from mixreg.display.figures import Draw
-    from mixreg.display.report import Section
+    from mixreg.results.figures import Draw
+    from mixreg.results.report import Section
 
 DEFAULT_FDR = 0.1
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mixreg.api.arguments import seed_of
 from mixreg.api.ratio.features import FeatureCoding, FeatureTerms
 from mixreg.api.ratio.outliers_result import OutliersResult
 from mixreg.api.ratio.tables import paired
-from mixreg.base.checks import whole_number
-from mixreg.base.workers import Workers
-from mixreg.design.formula import caller_scope
+from mixreg.core.arguments import seed_of, whole_number
+from mixreg.core.workers import Workers
+from mixreg.formula.translator import caller_scope
 from mixreg.ratio import fit_outliers
 
 

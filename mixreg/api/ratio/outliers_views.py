@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mixreg.api.ratio.outliers_result import DEFAULT_FDR, OutliersResult
-from mixreg.base.checks import one_of
+from mixreg.core.arguments import one_of
 from mixreg.display import outlier_plots
-from mixreg.display.figures import Draw
-from mixreg.display.report import Section
-from mixreg.display.summary import note_blocks
+from mixreg.results.figures import Draw
+from mixreg.results.report import Section
+from mixreg.results.summary import note_blocks
 
 CAPTIONS = {
     "scores": "Each candidate's score. Higher is more outlying.",

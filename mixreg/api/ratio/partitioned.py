@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mixreg.api import lazy
 from mixreg.api.ratio.features import CodedRows, FeatureCoding, FeatureTerms
 from mixreg.api.ratio.tables import Table, as_table, paired
-from mixreg.base.arrays import Floats, Ints
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.errors import MixregError
+from mixreg.core.partitions import DaskPartitions
+from mixreg.core.workers import Workers
+from mixreg.formula import lazy
 from mixreg.ratio import RatioFit, Sample, sum_blocks
 from mixreg.ratio.samples import ArraySample, Task, draw
 
@@ -25,7 +26,7 @@ KEPT_ROWS = 5000
 class PartitionedSample:
     """Matrices of features, and the number of rows in each."""
 
-    partitions: lazy.DaskPartitions
+    partitions: DaskPartitions
     lengths: list[int]
     width: int
 
@@ -45,7 +46,7 @@ class PartitionedSample:
         shares = np.split(positions, positions.searchsorted(starts[1:]))
         parts = zip(self.partitions.pieces, shares, starts, strict=True)
         wanted = [piece[share - start] for piece, share, start in parts if share.size]
-        taken = lazy.DaskPartitions(wanted).collect(np.asarray)
+        taken = DaskPartitions(wanted).collect(np.asarray)
         return np.vstack([np.empty((0, self.width)), *taken])
 
 
@@ -90,7 +91,7 @@ def read_partitions(
     held, width = list(sources), len(coding.names)
     for at, frame in enumerate(frames):
         if frame is not None:
-            pieces = lazy.DaskPartitions.of(frame[terms.columns])
+            pieces = DaskPartitions.of(frame[terms.columns])
             pieces = pieces.transform(partial(_matrix, coding, terms.columns))
             ready = pieces.kept(8 * width * sizes[at])
             lengths = ready.collect(len)

@@ -8,15 +8,16 @@ from scipy.special import expit
 
 from mixreg.api.ratio.features import FeatureCoding
 from mixreg.api.ratio.shift_response import ShiftResponse
-from mixreg.base.arrays import Bools, Floats
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
-from mixreg.design.columns import Rows, Schema
-from mixreg.design.matrices import Design, is_offset
-from mixreg.display.numbers import listed
-from mixreg.mixture.scaling import independent_columns
+from mixreg.core.arrays import Bools, Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.linear import kept_columns, whitening
+from mixreg.core.linear import triangle as factored
+from mixreg.core.workers import Workers
+from mixreg.formula.columns import Rows, Schema
+from mixreg.formula.matrices import Design, is_offset
 from mixreg.ratio import Flattening, KernelRegression, choose_flattening
 from mixreg.ratio.flattening import steady_logistic
+from mixreg.results.numbers import listed
 
 
 def weighted_fit(
@@ -97,7 +98,7 @@ class TermsModel:
         offsets = np.array([is_offset(term) for term in design.terms], bool)
         offset, free = lines[offsets].sum(axis=0), ~offsets
         if free.any():
-            free[free] = independent_columns(np.asarray(np.linalg.qr(lines[free].T, mode="r")))
+            free[free] = kept_columns(whitening(factored(lines[free].T)))
         if not free.any():
             raise MixregError("The formula has no term to estimate. Give one, such as 1.")
         # statsmodels sees orthonormal columns: its pseudo-inverse fails on a time in seconds.

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
-from mixreg.base.errors import MixregError
-from mixreg.design.columns import Rows, as_levels, observed_levels
-from mixreg.design.responses import DECLARED_FACTOR, Responses
-from mixreg.design.tokens import restore
-from mixreg.display.numbers import listed
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.formula.columns import Rows, as_levels, observed_levels
+from mixreg.formula.responses import DECLARED_FACTOR, Responses
+from mixreg.formula.tokens import restore
 from mixreg.ratio import MOST_CLASSES
+from mixreg.results.numbers import listed
 
 FAMILIES = ("auto", "gaussian", "binomial", "multinomial")
 

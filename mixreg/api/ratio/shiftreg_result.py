@@ -14,19 +14,19 @@ from mixreg.api.ratio.densratio_summary import tuning_table
 from mixreg.api.ratio.shift_models import KernelModel, TermsModel, weighted_fit
 from mixreg.api.ratio.shift_response import ShiftResponse
 from mixreg.api.ratio.tables import as_table
-from mixreg.api.result import Result
-from mixreg.api.wald import wald_table
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import number
-from mixreg.base.errors import MixregError
-from mixreg.design.columns import Rows
-from mixreg.design.matrices import is_offset
-from mixreg.display.summary import Summary
+from mixreg.core.arguments import number
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.formula.columns import Rows
+from mixreg.formula.matrices import is_offset
 from mixreg.ratio import effective_size
+from mixreg.results.coefficients import wald_table
+from mixreg.results.result import Result
+from mixreg.results.summary import Summary
 
 if TYPE_CHECKING:
-    from mixreg.display.figures import Draw
-    from mixreg.display.report import Section
+    from mixreg.results.figures import Draw
+    from mixreg.results.report import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)

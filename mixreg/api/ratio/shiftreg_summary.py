@@ -6,9 +6,9 @@ import pandas as pd
 
 from mixreg.api.ratio.densratio_summary import left_out
 from mixreg.api.ratio.shift_models import KernelModel
-from mixreg.display.numbers import count, counted, fixed, listed, p_value, significant, to_error
-from mixreg.display.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
 from mixreg.ratio import METHODS, effective_size
+from mixreg.results.numbers import count, counted, fixed, listed, p_value, significant, to_error
+from mixreg.results.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
 
 if TYPE_CHECKING:
     from mixreg.api.ratio.shiftreg_result import ShiftregResult

@@ -6,24 +6,23 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from mixreg.api.arguments import seed_of
 from mixreg.api.ratio.densratio_result import DensratioResult
 from mixreg.api.ratio.features import FeatureCoding, FeatureTerms
 from mixreg.api.ratio.shift_models import KernelModel, TermsModel
 from mixreg.api.ratio.shift_response import ShiftResponse
 from mixreg.api.ratio.shiftreg_result import ShiftregResult
 from mixreg.api.ratio.tables import Table, as_table
-from mixreg.api.regression.data import RowArguments
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
-from mixreg.base.errors import MixregError
-from mixreg.base.workers import Workers
-from mixreg.design.columns import Rows, Schema
-from mixreg.design.formula import Translator, caller_scope, one_side, sides
-from mixreg.design.matrices import Design, columns_of, declared_factors, is_offset, terms_of
-from mixreg.design.tokens import COLUMN, aliased, restore
+from mixreg.core.arguments import one_of, seed_of
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
+from mixreg.formula.columns import Rows, Schema
+from mixreg.formula.matrices import Design, columns_of, declared_factors, is_offset, terms_of
+from mixreg.formula.tokens import COLUMN, aliased, restore
+from mixreg.formula.translator import Translator, caller_scope, one_side, sides
 from mixreg.ratio import fit_kernel_regression
 from mixreg.ratio.flattening import checked_powers
+from mixreg.regression.data.rows import RowArguments
 
 _KERNEL_DEFAULTS = {"bandwidth": "auto", "penalty": "auto", "centers": 50}
 

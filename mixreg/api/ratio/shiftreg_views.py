@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from mixreg.api.ratio import densratio_summary, densratio_views, shiftreg_summary
 from mixreg.api.ratio.shift_models import TermsModel
 from mixreg.api.ratio.shiftreg_result import ShiftregResult
-from mixreg.base.errors import MixregWarning
-from mixreg.design.matrices import declared_factors
-from mixreg.design.tokens import COLUMN, alias
+from mixreg.core.errors import MixregWarning
 from mixreg.display import ratio_plots, shift_plots
-from mixreg.display.figures import Draw
-from mixreg.display.report import Section
-from mixreg.display.summary import note_blocks
+from mixreg.formula.matrices import declared_factors
+from mixreg.formula.tokens import COLUMN, alias
+from mixreg.results.figures import Draw
+from mixreg.results.report import Section
+from mixreg.results.summary import note_blocks
 
 CAPTIONS = densratio_views.CAPTIONS | {
     "fit": "The fit should be good where the weights are large.",

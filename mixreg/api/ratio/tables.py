@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mixreg.api.lazy import is_lazy
-from mixreg.base.errors import MixregError, suggestion
-from mixreg.design.columns import as_frame
-from mixreg.display.numbers import counted, listed
+from mixreg.core.errors import MixregError, suggestion
+from mixreg.formula.columns import as_frame
+from mixreg.formula.lazy import is_lazy
+from mixreg.results.numbers import counted, listed
 
 
 class Table(NamedTuple):

@@ -7,9 +7,9 @@ Equal across components, Variable, or the Identity.
 import math
 from typing import Any, NamedTuple
 
-from mixreg.base.arrays import Floats
-from mixreg.base.checks import one_of
-from mixreg.base.compiled import implements, inlined, kernel
+from mixreg.core.arguments import one_of
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import implements, inlined, kernel
 from mixreg.mixture.engine.floors import soft_floor
 from mixreg.mixture.engine.layout import SIZE, Layout
 from mixreg.mixture.engine.linear import add_scaled, back_substitute, dot, eliminate

@@ -5,7 +5,7 @@ Each is a named tuple of its settings, and supplies these bodies with `implement
 
 from typing import Any
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 from mixreg.mixture.engine.layout import Layout
 
 

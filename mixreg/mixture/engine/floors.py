@@ -9,8 +9,8 @@ eases more slowly as q grows, because a wider regression can pass close to more 
 
 import math
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import kernel
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import kernel
 from mixreg.mixture.engine.layout import SIZE, Layout
 
 

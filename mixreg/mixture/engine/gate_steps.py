@@ -7,7 +7,7 @@ posteriors of 0, and the part of the objective that they carry is linear and is 
 import math
 from typing import Any
 
-from mixreg.base.compiled import inlined
+from mixreg.core.compiled import inlined
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.layout import LLF, Layout
 from mixreg.mixture.engine.sweep import CURVATURE, GRADIENT

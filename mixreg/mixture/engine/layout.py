@@ -22,7 +22,7 @@ The Gram matrix is that of the mean design followed by the residuals.
 
 from typing import NamedTuple
 
-from mixreg.base.arrays import Floats
+from mixreg.core.arrays import Floats
 
 BLOCK = 256
 """Rows that a pass holds in the cache at once."""

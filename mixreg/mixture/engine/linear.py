@@ -1,8 +1,8 @@
 """The linear algebra of the kernels: sums over a block of rows, and small symmetric systems."""
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import inlined, kernel
-from mixreg.base.simd import (
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import inlined, kernel
+from mixreg.core.simd import (
     NARROW,
     WIDE,
     Pack,

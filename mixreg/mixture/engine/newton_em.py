@@ -11,8 +11,8 @@ shortened.
 import math
 from typing import Any
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import entry, inlined, kernel
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import entry, inlined, kernel
 from mixreg.mixture.engine import drivers, gate_steps, quasi_newton, regression
 from mixreg.mixture.engine.layout import LLF, SIZE, Layout
 from mixreg.mixture.engine.linear import blend

@@ -8,8 +8,8 @@ and Jennrich, 1997). The matrix itself is never needed: it is applied by combini
 import math
 from typing import Any
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import inlined, kernel
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import inlined, kernel
 from mixreg.mixture.engine.layout import SIZE, Layout
 from mixreg.mixture.engine.linear import add_scaled, blend, dot
 

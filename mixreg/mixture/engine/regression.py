@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import implements, kernel
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import implements, kernel
 from mixreg.mixture.engine.layout import SIZE, Layout
 from mixreg.mixture.engine.linear import back_substitute, eliminate
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Bools, Floats
-from mixreg.base.simd import aligned_lines
+from mixreg.core.arrays import Bools, Floats
+from mixreg.core.simd import aligned_lines
 from mixreg.mixture.engine.layout import BLOCK, TILE, Layout
 from mixreg.mixture.engine.quasi_newton import MEMORY
 

@@ -6,9 +6,9 @@ partition of the rows, so it serves threads and clusters alike.
 
 from typing import Any
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import inlined, kernel
-from mixreg.base.simd import WIDE, Pack, exp, fill, larger, load, log, store, total
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import inlined, kernel
+from mixreg.core.simd import WIDE, Pack, exp, fill, larger, load, log, store, total
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.layout import BLOCK, EXTRAS, LLF, SIZE, TILE, Layout
 from mixreg.mixture.engine.linear import add_tile, blend, multiply, tile_lines

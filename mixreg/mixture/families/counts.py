@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import implements, inlined
-from mixreg.base.simd import Pack, larger, load, store
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import implements, inlined
+from mixreg.core.simd import Pack, larger, load, store
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.layout import Layout
 from mixreg.mixture.engine.linear import combination

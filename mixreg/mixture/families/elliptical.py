@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import inlined
-from mixreg.base.simd import Pack, fill, load, store
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import inlined
+from mixreg.core.simd import Pack, fill, load, store
 from mixreg.mixture.engine.layout import Layout
 from mixreg.mixture.engine.linear import combination
 from mixreg.mixture.families.family import Derivatives, Family, Marginals

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mixreg.base.arrays import Bools, Floats
+from mixreg.core.arrays import Bools, Floats
 from mixreg.mixture.engine.covariance import Structure
 from mixreg.mixture.sample import Sample
 

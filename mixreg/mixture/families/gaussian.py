@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import implements
-from mixreg.base.simd import WIDE, store
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import implements
+from mixreg.core.simd import WIDE, store
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.covariance import Structure, update_covariances
 from mixreg.mixture.engine.layout import Layout

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mixreg.base.arrays import Floats
-from mixreg.base.compiled import implements
-from mixreg.base.simd import WIDE, exp
+from mixreg.core.arrays import Floats
+from mixreg.core.compiled import implements
+from mixreg.core.simd import WIDE, exp
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.covariance import Structure
 from mixreg.mixture.engine.layout import Layout

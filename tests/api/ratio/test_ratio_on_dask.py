@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mixreg import MixregError, MixregWarning, densratio, load, outliers
-from mixreg.api import lazy
 from mixreg.api.ratio import partitioned
+from mixreg.formula import lazy
 
 OPTIONS = {"formula": "~ scale(x) + z + g", "centers": 15}
 

@@ -1,1 +1,0 @@
-"""Results in files: a zip of JSON and arrays, with no pickle."""

@@ -1,0 +1,61 @@
+"""Designs, schemas and rows as a saved file holds them."""
+
+from typing import Any
+
+import pandas as pd
+
+from mixreg.core.errors import MixregError
+from mixreg.core.state import State, require
+from mixreg.formula.allowlist import check_source
+from mixreg.formula.columns import Rows, Schema
+from mixreg.formula.matrices import Design
+from mixreg.formula.tokens import COLUMN, alias, restore
+
+
+def design_state(design: Design) -> dict[str, Any]:
+    """Return the terms and what they learnt. Of the caller's functions, only the names stay."""
+    check_source(design.source)
+    constants = {name: value for name, value in design.captured.items() if not callable(value)}
+    return {
+        "source": design.source,
+        "names": design.names,
+        "terms": design.terms,
+        "learnt": design.state,
+        "constants": constants,
+        "functions": [name for name in design.captured if name not in constants],
+    }
+
+
+def read_design(state: State) -> Design:
+    """Rebuild a design whose source can only compute."""
+    check_source(source := state.get("source", str))
+    captured = dict(state.get("constants", dict))
+    for name in state.items("functions", str):
+        if name not in state.functions:
+            raise MixregError(
+                f"A formula in this file calls your function {name}. "
+                f"Pass it again: load(path, functions={{{name!r}: {name}}})."
+            )
+        captured[name] = state.functions[name]
+    names, terms = state.items("names", str), state.items("terms", str)
+    require(len(names) == len(terms))
+    return Design(source, captured, state.get("learnt", dict), names, terms)
+
+
+def read_schema(levels: State) -> Schema:
+    """Rebuild a schema from its `levels`."""
+    return Schema({name: levels.get(name, list | None) for name in levels.entries})
+
+
+def rows_state(rows: Rows) -> dict[str, Any]:
+    """Return the complete rows under the user's names, and where they were."""
+    columns = rows.clean.rename(columns=restore)
+    return {"columns": columns, "kept": rows.kept, "index": rows.frame_index}
+
+
+def read_rows(state: State) -> Rows:
+    """Rebuild the complete rows of a frame."""
+    columns, index = state.get("columns", pd.DataFrame), state.get("index", pd.Index)
+    kept = state.array("kept", len(index), dtype=bool)
+    require(len(columns) == kept.sum())
+    return Rows(columns.rename(columns=lambda name: alias(COLUMN, name)), kept, index)

@@ -1,0 +1,89 @@
+"""The tokens of a formula, and the aliases that stand for users' names and text in it.
+
+formulaic never sees a column's name or a string. Each becomes a plain identifier that spells it in
+hexadecimal, so no name can clash with a function, a keyword or the formula's own syntax.
+"""
+
+import re
+from typing import NamedTuple
+
+from mixreg.core.errors import MixregError
+
+COLUMN, TEXT, CALLER = "col", "str", "var"
+
+_ALIAS = re.compile(rf"\b({COLUMN}|{TEXT}|{CALLER})0x((?:[0-9a-f]{{2}})*)_")
+_SCAFFOLDING = re.compile(r"\bas_logical\((\w+)\)|\blogical_(?=I\()|\bas_float(?=\()")
+_TOKEN = re.compile(
+    r"""\s*(?:
+        (?P<text>"[^"]*"|'[^']*')
+      | (?P<quoted>`[^`]+`)
+      | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:L\b)?
+      | (?:(?:splines|stats|base)::)?(?P<name>[^\W\d]\w*(?:\.\w+)*)
+      | (?P<symbol>%in%|%%|%/%|\*\*|//|[<>=!]=|&&|\|\||[-+*/%^:~,.<>=!&|()\[\]{}])
+    )""",
+    re.VERBOSE,
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Token(NamedTuple):
+    """A piece of a formula, and the number of brackets around it."""
+
+    kind: str
+    text: str
+    depth: int
+
+
+def tokenize(formula: str) -> list[Token]:
+    """Split a formula, and check its brackets."""
+    tokens: list[Token] = []
+    expected: list[str] = []
+    position, end = 0, len(formula.rstrip())
+    while position < end:
+        match = _TOKEN.match(formula, position)
+        if match is None or match.lastgroup is None:
+            raise MixregError(
+                f"Cannot read the formula {formula!r} from {formula[position:].strip()!r} on. "
+                "Put a name with unusual characters in backticks."
+            )
+        kind, text, position = match.lastgroup, match[match.lastgroup], match.end()
+        if text in _CLOSERS.values() and (not expected or expected.pop() != text):
+            raise MixregError(f"The formula {formula!r} has an unmatched {text!r}.")
+        tokens.append(Token(kind, text, len(expected)))
+        if text in _CLOSERS:
+            expected.append(_CLOSERS[text])
+    if expected:
+        raise MixregError(f"The formula {formula!r} lacks a closing {expected[-1]!r}.")
+    return tokens
+
+
+def split(tokens: list[Token], symbol: str, depth: int = 0) -> list[list[Token]]:
+    """Cut the tokens at each `symbol` that lies within `depth` brackets."""
+    parts: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.text == symbol and token.depth == depth:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def alias(kind: str, text: str) -> str:
+    """Return the identifier for a column, a string, or a name of the caller's."""
+    return f"{kind}0x{text.encode().hex()}_"
+
+
+def aliased(kind: str, source: str) -> list[str]:
+    """Return what the aliases of one kind in `source` stand for, once each and in order."""
+    codes = (code for found, code in _ALIAS.findall(source) if found == kind)
+    return [bytes.fromhex(code).decode() for code in dict.fromkeys(codes)]
+
+
+def restore(source: str) -> str:
+    """Put the user's own names and text back."""
+
+    def original(match: re.Match[str]) -> str:
+        text = bytes.fromhex(match[2]).decode()
+        return repr(text) if match[1] == TEXT else text
+
+    return _ALIAS.sub(original, _SCAFFOLDING.sub(r"\1", source.replace(" ** ", "^")))

@@ -1,0 +1,224 @@
+"""A model and its data made ready for the engine: scaled, floored, and with subsamples drawn."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
+from mixreg.core.partitions import InMemory, Partitions
+from mixreg.core.workers import Workers
+from mixreg.mixture.engine.covariance import VARIABLE
+from mixreg.mixture.engine.layout import coefficients
+from mixreg.mixture.engine.state import Schedule
+from mixreg.mixture.fit.control import Control
+from mixreg.mixture.fit.rounding import hard_floors, lattice_gain, rounding_step
+from mixreg.mixture.fit.scaling import Factors, Scaling, Totals
+from mixreg.mixture.fit.starts import Starts
+from mixreg.mixture.gates.logistic import Logistic
+from mixreg.mixture.mixture import Mixture
+from mixreg.mixture.model import Model
+from mixreg.mixture.runner import Runner, pass_cost
+from mixreg.mixture.sample import Sample
+
+# The fewest rows on which starts are first compared, and on which the best are then converged.
+# Either grows with the dimension of the model.
+HEAT_ROWS, HEAT_ROWS_PER_PARAMETER = 512, 12
+SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER = 8192, 50
+
+
+def partition(data: Sample | Partitions, model: Model, K: int, workers: Workers) -> Partitions:
+    """Cut a sample into pieces that are worth a thread's while, yet quick to interrupt."""
+    if not isinstance(data, Sample):
+        return data
+    rows = int(np.clip(4e7 / pass_cost(model.layout(K)), 4096, 2**18))
+    return InMemory(data.split(rows), workers)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Everything that a search or a refit needs.
+
+    Attributes
+    ----------
+    whole : Runner
+        Runs on all the data.
+    search : Runner
+        Runs on `sample`: all the data if they are few, and otherwise a random part.
+    sample : Sample
+        In the engine's coordinates, and in a random order of units.
+    steps : ndarray
+        What each response was rounded to, or 0.
+    """
+
+    scaling: Scaling
+    totals: Totals
+    design_mean: Floats
+    control: Control
+    whole: Runner
+    search: Runner
+    sample: Sample
+    steps: Floats
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        data: Sample | Partitions,
+        largest_K: int,
+        control: Control,
+        seed: int,
+        workers: Workers,
+    ) -> Self:
+        """Prepare a model, whose sizes count aliased columns too, for up to `largest_K`."""
+        rng = np.random.default_rng(seed)
+        partitions = partition(data, model, largest_K, workers)
+        factors = Factors.of(model, partitions)
+        if not model.family.discrete:
+            factors.check_responses(model)
+        scaling, totals = Scaling.of(model, factors), factors.totals
+        inner = scaling.inner_model(model)
+        if inner.gate.columns == 0 or (inner.q == 0 and model.family.discrete):
+            side = "means" if inner.gate.columns else "weights"
+            raise MixregError(f"The {side} have no term, or only terms that are 0 on every row.")
+        wanted = max(SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER * inner.n_params(largest_K))
+        # Too few groups would lose components, however many rows they have.
+        share = max(wanted / totals.rows, 100 * largest_K / totals.units)
+        share = share if control.subsample and share < 0.5 else 1.0
+        thin = partial(_thin, inner, scaling, totals, share, int(rng.integers(2**62)))
+        pieces = partitions.collect(thin)
+        raw = _shuffled(Sample.join(pieces), rng)
+        floors = steps = np.zeros(model.p)
+        if not model.family.discrete:
+            steps = np.array([rounding_step(raw.design, response) for response in raw.y])
+            floors = np.maximum(hard_floors(raw.y, steps, scaling.scales), control.min_sigma**2)
+        sample = scaling.inner_sample(model, raw)
+        if control.ridge and isinstance(inner.gate, Logistic):
+            inner = replace(inner, gate=inner.gate.ridged(raw.gate_design))
+        weight = float(sample.row_weights.sum())
+        search = Runner(inner, inner.table(sample), floors / scaling.scales**2, weight, workers)
+        whole = search
+        if share < 1 or len(pieces) > 1:
+            tables = partitions.transform(partial(_table, inner, scaling))
+            tables = tables.kept(8 * totals.rows * inner.layout(1).residual_line)
+            whole = replace(search, data=tables, total_weight=totals.weight)
+        return cls(scaling, totals, factors.design_mean, control, whole, search, sample, steps)
+
+    @property
+    def model(self) -> Model:
+        """The model, without aliased columns."""
+        return self.whole.model
+
+    @property
+    def table(self) -> Floats:
+        """The engine's table of `sample`."""
+        assert isinstance(self.search.data, np.ndarray)
+        return self.search.data
+
+    def heats(self, K: int) -> Runner:
+        """Return a runner on the first rows of `sample`: enough to compare starts."""
+        rows = int(max(HEAT_ROWS, HEAT_ROWS_PER_PARAMETER * self.model.n_params(K)))
+        if self.sample.groups is not None:
+            last = max(self.sample.groups[:rows][-1], 20 * K)
+            rows = int(self.sample.groups.searchsorted(last, side="right"))
+        if not self.control.subsample or 2 * rows > len(self.sample):
+            return self.search
+        table = self.table[:, :rows].copy()
+        weight = float(table[self.model.layout(K).weight_line].sum())
+        return replace(self.search, data=table, total_weight=weight)
+
+    def schedule(self, iterations: int, tolerance: float = 0.0) -> Schedule:
+        """Return a schedule that steps as the control says."""
+        return Schedule(iterations, tolerance, self.control.newton_steps, self.control.accelerate)
+
+    @property
+    def final_schedule(self) -> Schedule:
+        """The schedule of the last run, on all the data."""
+        return self.schedule(
+            self.control.max_iterations, self.control.tolerance * self.totals.weight
+        )
+
+    def obstacle(self, K: int) -> str | None:
+        """Say why K components cannot be estimated, if so."""
+        model, totals = self.model, self.totals
+        if model.grouped and totals.units < K:
+            return f"{K} components need {K} groups, and there are {totals.units}"
+        spread = 0 if model.family.discrete else 1
+        if model.structure.shape == model.structure.orientation == VARIABLE:
+            spread *= model.p
+        needed = max(K * (model.q - model.shared + spread), np.ceil(model.n_params(K) / model.p))
+        # With few rows that count many times, as in a table of counts, both numbers matter.
+        if max(totals.rows, totals.weight) < needed or totals.rows < K:
+            need = f"{model.n_params(K):g} parameters need {needed:g} rows"
+            return f"{need}, and there are {totals.rows}"
+        return None
+
+    def mixture(self, theta: Floats) -> Mixture:
+        """Return the engine's parameters in the user's units."""
+        return self.scaling.outer(Mixture.from_theta(self.model, theta))
+
+    def theta(self, mixture: Mixture) -> Floats:
+        """Return a mixture in the user's units as the engine's parameters."""
+        layout = self.model.layout(mixture.K)
+        theta = self.scaling.inner(mixture).theta(layout)
+        # The iteration moves shared coefficients together, so they must start together.
+        shared = coefficients(layout, theta)[..., layout.own :]
+        shared[:] = shared.mean(axis=0)
+        return theta
+
+    def theta_from_posteriors(self, sample: Sample, posteriors: Floats) -> Floats:
+        """Return the parameters that posteriors (n, K) for the rows of a raw sample lead to."""
+        table = _table(self.model, self.scaling, sample)
+        by_unit = np.add.reduceat(posteriors, sample.unit_starts)
+        theta = Starts(self.model, self.table).pooled(posteriors.shape[1])
+        # A row with no label counts for nothing at this step.
+        layout = self.model.layout(1)
+        table[layout.weight_line : layout.unit_line + 1] *= np.repeat(
+            by_unit.any(axis=1), np.diff(sample.unit_starts, append=len(sample))
+        )
+        return replace(self.whole, data=table).from_posteriors(by_unit, theta)
+
+    def rounding_gain(self, theta: Floats) -> float:
+        """Return the log-likelihood that these parameters owe to peaks on rounded values."""
+        if not self.steps.any():
+            return 0.0
+        return float(
+            self.whole.total(
+                partial(lattice_gain, self.model, theta, self.steps / self.scaling.scales)
+            )
+        )
+
+    def in_units(self, llf: Floats | float) -> Floats:
+        """Return the engine's log-likelihood of all the data in the user's units."""
+        return llf - self.totals.weight * np.log(self.scaling.scales).sum()
+
+
+def _table(model: Model, scaling: Scaling, sample: Sample) -> Floats:
+    return model.table(scaling.inner_sample(model, sample))
+
+
+def _thin(
+    model: Model, scaling: Scaling, totals: Totals, share: float, seed: int, sample: Sample
+) -> Sample:
+    # A uniform sample would miss outliers and rare levels, which can decide the fit. So half the
+    # chance of a unit goes by its leverage and residual, and its weight makes up for that.
+    if share == 1:
+        return sample
+    inner, starts = scaling.inner_sample(model, sample), sample.unit_starts
+    parts = [inner.design, inner.gate_design, *([] if model.family.discrete else [inner.y])]
+    oddness = np.mean([(lines**2).mean(axis=0) for lines in parts if len(lines)], axis=0)
+    weights = sample.row_weights[starts]
+    chances = share * weights * totals.units / totals.unit_weight
+    chances = np.minimum(1.0, chances * (1 + np.maximum.reduceat(oddness, starts)) / 2)
+    chosen = np.flatnonzero(np.random.default_rng(seed).random(len(starts)) < chances)
+    by_row = (weights * share / chances)[np.cumsum(sample.starts_unit) - 1]
+    return replace(sample, weights=by_row).take_units(chosen)
+
+
+def _shuffled(sample: Sample, rng: np.random.Generator) -> Sample:
+    # Sorting first makes the order, and so the fit, the same however the rows came.
+    starts = sample.unit_starts
+    keys = [sample.gate_design.sum(axis=0), sample.design.sum(axis=0), *sample.y[:2]]
+    return sample.take_units(rng.permutation(np.lexsort([key[starts] for key in keys])))

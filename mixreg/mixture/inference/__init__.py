@@ -1,0 +1,1 @@
+"""What follows from a fitted mixture: errors, resampling, risks and checks."""

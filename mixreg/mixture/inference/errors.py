@@ -1,0 +1,191 @@
+"""A fit's parameters in the user's units, with their covariance or the reason for none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from mixreg.core.arrays import Floats
+from mixreg.core.linear import kept_columns
+from mixreg.core.partitions import Partitions
+from mixreg.mixture.engine.covariance import IDENTITY
+from mixreg.mixture.fit.scaling import Scaling
+from mixreg.mixture.inference.information import Information, Sums
+from mixreg.mixture.mixture import Mixture
+from mixreg.mixture.model import Model
+from mixreg.mixture.sample import Sample
+
+PARTS = ("mean", "sigma", "covariance", "df", "weights")
+MOST_LOCAL_PARAMETERS = 4000
+# A direction of the gate with less information has a standard error above 10 log-odds per
+# standard deviation of the bulk of the covariates.
+SEPARATED_INFORMATION = 0.01
+# Counts have no ridge, so their coefficients run on until next to no information is left.
+DIVERGENT_INFORMATION = 1e-4
+
+# Why a standard error is withheld.
+NOT_ESTIMABLE, SEPARATED, FLOORED, BOUNDED = "not estimable", "separated", "floored", "bounded"
+DIVERGENT, SINGULAR, TOO_MANY, FEW_CLUSTERS = "divergent", "singular", "too many", "one cluster"
+
+
+class Entry(NamedTuple):
+    """What one estimate is. `column` is of the design, or for a covariance the other response."""
+
+    part: str
+    component: int
+    response: int
+    column: int
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The covariance of the estimates. Where `withheld` gives a reason, it holds NaN."""
+
+    covariance: Floats
+    withheld: list[str]
+    clusters: int = 0
+
+
+def entries(model: Model, scaling: Scaling, K: int) -> list[Entry]:
+    """List the estimates by part, and within a part by component. Weights are against the first."""
+    responses, columns = range(model.p), np.flatnonzero(kept_columns(scaling.design)).tolist()
+    listed = []
+    for k in range(K):
+        listed += [Entry("mean", k, j, column) for j in responses for column in columns]
+        if not model.family.discrete:
+            listed += [Entry("sigma", k, j, j) for j in responses]
+            if model.structure.orientation != IDENTITY:
+                listed += [
+                    Entry("covariance", k, j, i) for j in responses for i in range(j + 1, model.p)
+                ]
+        listed += [Entry("df", k, -1, -1)] * model.family.free_tails
+    gate = [] if scaling.gate is None else np.flatnonzero(kept_columns(scaling.gate)).tolist()
+    listed.sort(key=lambda entry: PARTS.index(entry.part))
+    return listed + [Entry("weights", k, -1, column) for k in range(1, K) for column in gate]
+
+
+def values(mixture: Mixture, listed: Sequence[Entry]) -> Floats:
+    """Return the estimates themselves."""
+    covariance = mixture.covariance
+    readers = {
+        "mean": lambda k, j, column: mixture.coef[k, j, column],
+        "sigma": lambda k, j, _: np.sqrt(covariance[k, j, j]),
+        "covariance": lambda k, j, i: covariance[k, j, i],
+        "df": lambda k, *_: mixture.df[k],  # type: ignore[index]
+        "weights": lambda k, _, column: mixture.gate[k, column],
+    }
+    return np.array([readers[part](*where) for part, *where in listed])
+
+
+def errors_of(
+    model: Model,
+    scaling: Scaling,
+    mixture: Mixture,
+    floored: Sequence[int],
+    partitions: Partitions,
+    total_weight: float,
+    weight_power: int = 0,
+) -> Errors:
+    """Return the covariance of the estimates.
+
+    It is the inverse observed information, or a sandwich if the data have clusters or
+    `weight_power` is not 0. Directions in which the usual theory fails are held fixed, and the
+    estimates that they touch get no error.
+    """
+    listed = entries(model, scaling, mixture.K)
+    information = Information(model, scaling.inner(mixture), total_weight, weight_power)
+    if mixture.K * information.width > MOST_LOCAL_PARAMETERS:
+        return _none(len(listed), TOO_MANY)
+    sums = Sums.total(partitions.collect(partial(_sums, information, scaling)))
+    meat, clusters = sums.meat, len(sums.cluster_codes)
+    if clusters == 1:
+        return _none(len(listed), FEW_CLUSTERS)
+    if clusters:
+        meat = sums.cluster_scores @ sums.cluster_scores.T * clusters / (clusters - 1)
+    ties = information.ties()
+    jacobian = _jacobian(information, scaling, listed) @ ties
+    withheld = np.full(len(listed), "", dtype=object)
+
+    def withhold(reason: str, directions: Floats) -> None:
+        reach = np.linalg.norm(jacobian @ linalg.orth(directions), axis=1)
+        withheld[(reach > 1e-4 * np.linalg.norm(jacobian, axis=1)) & (withheld == "")] = reason
+
+    basis = np.eye(ties.shape[1])
+    for reason, directions in _irregular_directions(information, sums, floored).items():
+        if directions.size:
+            withhold(reason, ties.T @ directions)
+            basis = basis @ linalg.null_space(directions.T @ ties @ basis)
+    regular = ties @ basis
+    curvature = -regular.T @ sums.hessian @ regular
+    units = 1 / np.sqrt(np.abs(curvature.diagonal()) + 1e-300)
+    strengths, directions = np.linalg.eigh(curvature * units * units[:, None])
+    directions, is_flat = basis @ (directions * units[:, None]), strengths < 1e-10
+    if is_flat.any():
+        withhold(SINGULAR, directions[:, is_flat])
+    half = directions[:, ~is_flat] / np.sqrt(strengths[~is_flat])
+    middle = (ties @ half).T @ meat @ (ties @ half) if meat.ndim else np.eye(half.shape[1])
+    covariance = jacobian @ half @ middle @ (jacobian @ half).T
+    covariance[withheld != ""] = covariance[:, withheld != ""] = np.nan
+    return Errors(covariance, withheld.tolist(), clusters)
+
+
+def _none(count: int, reason: str) -> Errors:
+    return Errors(np.broadcast_to(np.nan, (count, count)), [reason] * count)
+
+
+def _sums(information: Information, scaling: Scaling, sample: Sample) -> Sums:
+    return information.sums(scaling.inner_sample(information.model, sample))
+
+
+def _irregular_directions(
+    information: Information, sums: Sums, floored: Sequence[int]
+) -> dict[str, Floats]:
+    # A column per direction, in the local parameters.
+    model, mixture, parts = information.model, information.mixture, information.parts
+    K, r, own = mixture.K, model.gate.columns, model.q - model.shared
+    local = np.eye(K * information.width).reshape(-1, K, information.width)
+    absent, divergent = [local[:, 0, :0]], [local[:, 0, :0]]
+    for k, gram in enumerate(sums.held):
+        strengths, directions = np.linalg.eigh(gram)
+        coef = local[:, k, parts["coef"]].reshape(len(local), model.p, model.q)[..., :own]
+        unseen = directions[:, strengths < 1e-12 * information.total_weight]
+        absent.append((coef @ unseen).reshape(len(local), -1))
+        if model.family.discrete:
+            strengths, directions = np.linalg.eigh(-coef[:, 0].T @ sums.hessian @ coef[:, 0])
+            divergent.append(coef[:, 0] @ directions[:, np.abs(strengths) < DIVERGENT_INFORMATION])
+    strengths, directions = np.linalg.eigh(sums.gate_information[r:, r:])
+    gate = local[:, 1:, parts["gate"]].reshape(len(local), -1)
+    bounded = np.zeros(K, bool) if mixture.df is None else model.family.on_bound(mixture.df)
+    return {
+        NOT_ESTIMABLE: np.hstack(absent),
+        DIVERGENT: np.hstack(divergent),
+        SEPARATED: gate
+        @ directions[:, strengths < SEPARATED_INFORMATION * (model.gate.unit or 1) ** 2],
+        FLOORED: local[:, list(floored), parts["spread"]].reshape(len(local), -1),
+        BOUNDED: local[:, bounded, parts["tail"]].reshape(len(local), -1),
+    }
+
+
+def _jacobian(information: Information, scaling: Scaling, listed: Sequence[Entry]) -> Floats:
+    # The derivatives of the estimates in the local parameters.
+    parts, scales, q = information.parts, scaling.scales, information.model.q
+    jacobian = np.zeros((len(listed), information.mixture.K, information.width))
+    for row, (part, k, j, column) in zip(jacobian, listed, strict=True):
+        _, axes, variances, (a, b), df = information.components[k]
+        if part == "mean":
+            row[k, parts["coef"]][j * q : (j + 1) * q] = scales[j] * scaling.design[:, column]
+        elif part == "weights":
+            row[k, parts["gate"]] = scaling.gate[:, column]  # type: ignore[index]
+        elif part == "df":
+            row[k, parts["tail"]] = df
+        else:
+            left, right = axes[j] * scales[j], axes[column] * scales[column]
+            turns = (left[a] * right[b] + left[b] * right[a]) * (variances[b] - variances[a])
+            slopes = np.r_[left * right * variances, turns]
+            row[k, parts["spread"]] = slopes / (
+                2 * np.sqrt(left**2 @ variances) if part == "sigma" else 1
+            )
+    return jacobian.reshape(len(listed), -1)

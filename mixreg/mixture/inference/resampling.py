@@ -1,0 +1,132 @@
+"""Refits to resampled data: the bootstrap of one model, and the null law of a likelihood ratio."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mixreg.core.arrays import Floats, Ints
+from mixreg.core.workers import Workers
+from mixreg.mixture import runner
+from mixreg.mixture.engine import state
+from mixreg.mixture.fit.control import Control
+from mixreg.mixture.fit.problem import Problem
+from mixreg.mixture.fit.scaling import DegenerateResponse
+from mixreg.mixture.fit.search import search
+from mixreg.mixture.mixture import Mixture
+from mixreg.mixture.model import Model
+from mixreg.mixture.sample import Sample
+
+# Replicates that one task runs. The seeds follow the batches, so they must not follow n_jobs.
+BATCH = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    """Refits a mixture to resamples of its data, each time from the fit itself.
+
+    A case bootstrap draws clusters, groups or rows, whichever is the largest that the sample has.
+    If the weights are `counts` of rows, the draw is from all the rows that they stand for.
+    """
+
+    problem: Problem
+    sample: Sample
+    mixture: Mixture
+    parametric: bool
+    counts: bool
+
+    def refits(self, replicates: int, seed: int) -> list[Mixture | None]:
+        """Return the refits, labelled as the fit is. One that lost a component is None."""
+        batches = [
+            (seed, first, min(BATCH, replicates - first)) for first in range(0, replicates, BATCH)
+        ]
+        return [
+            refit
+            for batch in self.problem.whole.workers.spread(self._batch, batches)
+            for refit in batch
+        ]
+
+    @cached_property
+    def _inner(self) -> tuple[Sample, Mixture]:
+        scaling = self.problem.scaling
+        return scaling.inner_sample(self.problem.model, self.sample), scaling.inner(self.mixture)
+
+    def _batch(self, batch: tuple[int, int, int]) -> list[Mixture | None]:
+        problem, (sample, mixture) = self.problem, self._inner
+        rng, model, theta = (
+            np.random.default_rng(batch[:2]),
+            problem.model,
+            problem.theta(self.mixture),
+        )
+        posteriors = runner.report(model, theta, problem.table).posteriors
+        draw = mixture.sampler(sample)
+        refits: list[Mixture | None] = []
+        for _ in range(batch[2]):
+            if self.parametric:
+                resample = replace(sample, response=draw(rng)[0])
+            else:
+                resample = replace(sample, weights=self._weights(rng))
+            engine = replace(problem.whole, data=model.table(resample))
+            runs = engine.run([theta], state.RAW, problem.final_schedule).ranked("", 1)
+            if not runs:
+                refits.append(None)
+                continue
+            agreement = posteriors @ runner.report(model, runs[0].theta, problem.table).posteriors.T
+            order = linear_sum_assignment(agreement, maximize=True)[1]
+            aligned = runs[0].theta[order]
+            aligned[:, : model.gate.columns] -= aligned[0, : model.gate.columns].copy()
+            refits.append(problem.mixture(aligned))
+        return refits
+
+    @cached_property
+    def _units(self) -> Ints:
+        codes = self.sample.groups if self.sample.clusters is None else self.sample.clusters
+        return (
+            np.arange(len(self.sample))
+            if codes is None
+            else np.unique(codes, return_inverse=True)[1]
+        )
+
+    def _weights(self, rng: np.random.Generator) -> Floats:
+        sample, units = self.sample, self._units
+        if self.counts and sample.weights is not None and sample.clusters is None:
+            sizes = sample.weights[sample.unit_starts]
+            return rng.multinomial(round(sizes.sum()), sizes / sizes.sum())[units].astype(float)
+        count = int(units.max()) + 1
+        return (
+            sample.row_weights
+            * np.bincount(rng.integers(count, size=count), minlength=count)[units]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class NullRatios:
+    """Twice the log-likelihood ratio of two models, in samples from the smaller one's fit.
+
+    Each of the `models` comes with its K and its sample. Every replicate searches afresh, as the
+    fits to the data did.
+    """
+
+    null: Mixture
+    models: list[tuple[Model, int, Sample]]
+    control: Control
+    workers: Workers
+
+    def draw(self, replicates: int, seed: int) -> Floats:
+        """Return the statistics. A replicate in which a model cannot be fitted is NaN."""
+        return np.array(
+            self.workers.spread(self._statistic, [[seed, i] for i in range(replicates)])
+        )
+
+    def _statistic(self, seed: list[int]) -> float:
+        response = self.null.simulate(self.models[0][2], seed=seed)[0].T
+        llfs = []
+        for model, K, sample in self.models:
+            try:
+                resample = replace(sample, response=response)
+                problem = Problem.of(model, resample, K, self.control, seed[1], self.workers)
+            except DegenerateResponse:
+                return np.nan
+            llfs.append(search(problem, [K], seed[1])[0].llf)
+        return 2 * (llfs[1] - llfs[0])

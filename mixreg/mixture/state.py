@@ -1,0 +1,22 @@
+"""A mixture's parameters as a saved file holds them."""
+
+from typing import Any
+
+from mixreg.core.state import State
+from mixreg.mixture.mixture import Mixture
+from mixreg.mixture.model import Model
+
+
+def mixture_state(mixture: Mixture) -> dict[str, Any]:
+    """Return the parameters, each under the name that its family gives it."""
+    named = {"df": mixture.df, "sigma": None if mixture.distribution.discrete else mixture.sigma}
+    return {"coef": mixture.coef, "log_odds": mixture.gate} | named
+
+
+def read_mixture(state: State, model: Model, K: int) -> Mixture:
+    """Rebuild a mixture, which must have the shape of the model."""
+    coef = state.array("coef", K, model.p, model.q)
+    gate = state.array("log_odds", K, model.gate.columns)
+    sigma = state.array("sigma", K, model.p, model.p) if state.has("sigma") else None
+    df = state.array("df", K) if state.has("df") else None
+    return Mixture(coef, gate, sigma, model.family.title.lower(), df, model.gate)

@@ -1,0 +1,84 @@
+"""The plain fitted model that a result wraps, and that its summaries, plots and tests take."""
+
+from functools import cached_property
+from typing import Self
+
+from mixreg.core.workers import Workers
+from mixreg.mixture.fit.problem import Problem, partition
+from mixreg.mixture.inference import errors
+from mixreg.mixture.sample import Sample
+from mixreg.regression.analysis import Analysis
+from mixreg.regression.inference.estimates import Estimates
+from mixreg.regression.predictions import Predictor
+from mixreg.selection.selection import Selection
+
+
+class Fitted:
+    """The model in hand among those of an analysis."""
+
+    def __init__(self, analysis: Analysis, selection: Selection):
+        self.analysis, self.selection = analysis, selection
+        self.prepared, self.settings, self.totals = (
+            analysis.prepared,
+            analysis.settings,
+            analysis.totals,
+        )
+        self.coding, self.data = self.prepared.coding, self.prepared.data
+        (self.kind, self.model, self.scaling, _), self.found = analysis.models[selection.index]
+        assert self.found.mixture is not None
+        self.mixture, self.K, self.variant = self.found.mixture, self.found.K, self.kind.variant
+        self.family, self.responses = self.coding.family, self.coding.response_names
+        self.predictor = Predictor(self.coding, self.variant, self.mixture)
+
+    @classmethod
+    def chosen(cls, analysis: Analysis, criterion: str | float) -> Self:
+        """Return the model that a checked criterion chooses."""
+        if criterion == "cv":
+            with analysis.settings.workers("cross-validation") as workers:
+                analysis = analysis.cross_validated(workers)
+        return cls(analysis, Selection.by(analysis.candidates, criterion))
+
+    @property
+    def nobs(self) -> float:
+        """The rows in the fit, each counted as often as its case weight says."""
+        weight = round(self.totals.weight, 6)
+        return int(weight) if weight.is_integer() else weight
+
+    @property
+    def criteria(self) -> dict[str, float]:
+        """AIC, BIC and ICL, on the scale of -2 log L."""
+        found, kappa = self.found, self.analysis.candidates.bic_kappa
+        aic, bic = (2 * (penalty * found.n_params - found.llf) for penalty in (1.0, kappa))
+        return {"aic": aic, "bic": bic, "icl": bic + 2 * found.entropy}
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows in memory, as the model sees them."""
+        return self.prepared.sample(self.kind)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """The parameters under their names, with their covariance."""
+        remote, at, settings = self.prepared.remote, self.selection.index, self.settings
+        known = {} if remote is None else remote.errors
+        if at not in known:
+            power = 0 if settings.cov_type == "observed" else 1 + settings.is_importance_weighted
+            with settings.workers("standard errors") as workers:
+                rows = self.prepared.fitted_rows(self.kind, self.sample)
+                pieces = partition(rows, self.model, self.K, workers)
+                known[at] = errors.errors_of(
+                    self.model,
+                    self.scaling,
+                    self.mixture,
+                    self.found.floored,
+                    pieces,
+                    self.totals.weight,
+                    power,
+                )
+        entries = errors.entries(self.model, self.scaling, self.K)
+        return Estimates.of(self.predictor, entries, known[at])
+
+    def problem(self, workers: Workers) -> Problem:
+        """Prepare the model again, for further runs."""
+        rows = self.prepared.fitted_rows(self.kind, self.sample)
+        return self.settings.problem(self.kind.model, rows, workers)

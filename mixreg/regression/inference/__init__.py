@@ -1,0 +1,1 @@
+"""A fit's estimates, errors and tests, under the user's names."""

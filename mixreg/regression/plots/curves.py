@@ -1,0 +1,155 @@
+"""The plots of a fit along a covariate: its components, its weights and its density."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy import special
+
+from mixreg.core.arrays import Floats
+from mixreg.mixture.conditional import Conditional
+from mixreg.mixture.inference import goodness
+from mixreg.regression.plots import draw_curves
+from mixreg.regression.plots.draw_curves import Axis, Points
+from mixreg.regression.plots.rows import PlottedRows
+from mixreg.regression.plots.transect import Transect
+from mixreg.results import figures
+
+BAND_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+DENSITY_POINTS = 300
+# How a count or a proportion moves when its predictor does.
+_SHIFTS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "poisson": lambda y, change: y * np.exp(change.clip(max=100)),
+    "binomial": lambda y, change: special.expit(special.logit(y) + change),
+}
+
+
+def data(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) -> None:
+    """Draw the rows with each component's regression."""
+    fit, transect = rows.fit, Transect.of(rows.fit, x, at)
+    if not transect.name:
+        return _marginal(rows, ax, transect, response, "Data and components", [])
+    along, variant = transect.sample(transect.grid), fit.variant
+    weights = fit.mixture.mixing_weights(along).T
+    if transect.held_among(variant.gate.columns):
+        # The points come from all values of the weights' other covariates, so the fading must too.
+        priors = fit.mixture.mixing_weights(replace(rows.bulk, groups=None)).T
+        middles, means = goodness.binned_means(
+            _bulk_x(rows, transect), priors, bool(transect.levels)
+        )
+        weights = np.array([np.interp(transect.grid, middles, line) for line in means])
+    lines = fit.mixture.component_means(along)[:, response]
+    draw_curves.components(ax, _axis(transect), lines, weights, _points(rows, transect, response))
+    held = transect.held_among(variant.mean.columns)
+    remark = _remark(rows.thinning, held and f"adjusted to {held}")
+    figures.label(ax, "Data and components", transect.name, _y_name(rows, response), remark)
+
+
+def weights(rows: PlottedRows, ax: Axes, x: str | None, at: Any) -> None:
+    """Draw the mixing weights, with the mean posteriors in bins as a check of their form."""
+    fit, transect = rows.fit, Transect.of(rows.fit, x, at, of_weights=True)
+    held, binned = transect.held_among(fit.variant.gate.columns), None
+    if transect.name and not held and fit.K > 1:
+        binned = goodness.binned_means(
+            _bulk_x(rows, transect), rows.posteriors, bool(transect.levels)
+        )
+    lines = fit.mixture.mixing_weights(transect.sample(transect.grid)).T
+    draw_curves.mixing_weights(ax, _axis(transect), lines, binned)
+    remark = f"at {held}" if held else "dots: mean posteriors of the rows nearby" if binned else ""
+    figures.label(ax, "Mixing weights", transect.name, "weight", remark)
+
+
+def density(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) -> None:
+    """Draw the conditional density as shading, with its quantiles."""
+    fit, transect = rows.fit, Transect.of(rows.fit, x, at)
+    if not transect.name:
+        return _marginal(rows, ax, transect, response, "Density", [0.05, 0.5, 0.95])
+    trials = _typical_trials(rows)
+    conditional = Conditional.of(fit.mixture, transect.sample(transect.grid, trials), response)
+    ys = _response_grid(conditional)
+    shading = conditional.density(np.repeat(ys[:, None], len(transect.grid), axis=1))
+    bands = np.array([conditional.quantile(level) for level in BAND_LEVELS])
+    variant = fit.variant
+    # Rows with other weights, or counts with other means, cannot be moved onto this density.
+    apart = variant.columns if conditional.family.discrete else variant.gate.columns
+    points = None if transect.held_among(apart) else _points(rows, transect, response)
+    draw_curves.density(ax, _axis(transect), ys / trials, shading, bands / trials, points)
+    held = transect.held_among(variant.columns)
+    remark = _remark(held and f"at {held}", f"of {trials:g} trials" if trials > 1 else "")
+    figures.label(ax, "Conditional density", transect.name, _y_name(rows, response), remark)
+
+
+def responses(rows: PlottedRows, ax: Axes, response: int) -> None:
+    """Draw one response against the next."""
+    names, y = rows.fit.responses, rows.point_sample.y
+    other = (response + 1) % len(names)
+    draw_curves.scatter(ax, Points(y[response], y[other], rows.labels))
+    draw_curves.component_legend(ax, rows.fit.K)
+    figures.label(ax, "Responses", names[response], names[other], rows.thinning)
+
+
+def _marginal(
+    rows: PlottedRows, ax: Axes, transect: Transect, response: int, title: str, levels: list[float]
+) -> None:
+    # With no covariate there is one distribution, unless offsets or trials vary between the rows.
+    fit, bulk = rows.fit, replace(rows.bulk, groups=None)
+    some = bulk.take(rows.rng().permutation(len(bulk))[:200])
+    conditional = Conditional.of(fit.mixture, some, response)
+    ys = _response_grid(conditional)
+    parts = conditional.family.density(conditional.marginals, ys[:, None, None])
+    curves = (parts * conditional.weights).mean(axis=2).T
+    is_one = not transect.held and (bulk.trials is None or np.ptp(bulk.trials) == 0)
+    marks = {level: conditional.quantile(level)[0] for level in levels if is_one}
+    draw_curves.histogram(ax, bulk.y[response], ys, curves, marks, conditional.family.discrete)
+    figures.label(ax, title, fit.responses[response], "density")
+
+
+def _response_grid(conditional: Conditional) -> Floats:
+    low, high = conditional.quantile(0.01).min(), conditional.quantile(0.99).max()
+    margin = 0.12 * (high - low)
+    ys = np.linspace(low - margin, high + margin, DENSITY_POINTS)
+    if not conditional.family.discrete:
+        return ys
+    most = conditional.marginals.trials.max() if conditional.family.has_trials else np.inf
+    return np.unique(ys.round().clip(0, most))
+
+
+def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:
+    """Return the drawn rows, each moved with its component's predictor to the held values."""
+    mixture, sample, labels = rows.fit.mixture, rows.point_sample, rows.labels
+    x, y = transect.positions(rows.in_data(rows.points)), sample.y[response]
+    if sample.trials is not None:
+        y = y / np.where(sample.trials > 0, sample.trials, np.nan)
+    if transect.held_among(rows.fit.variant.mean.columns):
+        own, held = (
+            mixture.marginals(each, response).predictor[labels, np.arange(len(x))]
+            for each in (sample, transect.sample(x))
+        )
+        y = _SHIFTS.get(mixture.family, np.add)(y, held - own)
+    if transect.levels:
+        x = x + rows.rng(1).uniform(-0.25, 0.25, len(x))
+    return Points(x, y, labels)
+
+
+def _typical_trials(rows: PlottedRows) -> float:
+    trials = rows.point_sample.trials
+    return 1.0 if trials is None else max(1.0, float(np.quantile(trials, 0.5, method="lower")))
+
+
+def _bulk_x(rows: PlottedRows, transect: Transect) -> Floats:
+    return transect.positions(rows.in_data(rows.bulk_rows))
+
+
+def _axis(transect: Transect) -> Axis:
+    return Axis(transect.grid, transect.levels if transect.name else [""])
+
+
+def _y_name(rows: PlottedRows, response: int) -> str:
+    name = rows.fit.responses[response]
+    return f"{name}, as a proportion" if rows.fit.family.has_trials else name
+
+
+def _remark(*parts: str) -> str:
+    return "; ".join(filter(None, parts))

@@ -1,0 +1,1 @@
+"""The oracle inequality: `oracle()` and `risk_study()`."""

@@ -1,0 +1,1 @@
+"""What every result has: a summary, figures, a report and a file."""

@@ -1,0 +1,56 @@
+"""The table of estimates with their tests and intervals, as a frame and as text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mixreg.core.arguments import number
+from mixreg.core.arrays import Floats
+from mixreg.results.numbers import fixed, p_value, significant, to_error
+from mixreg.results.summary import Block, Paragraph, Table
+
+MOST_ROWS = 200
+
+
+def wald_table(
+    values: Floats, errors: Floats, level: float, is_positive: Any = False
+) -> pd.DataFrame:
+    """Return estimates with their tests and intervals. Positive ones are handled as logs."""
+    reach = special.ndtri(0.5 + number("level", level, high=1) / 2) * errors
+    with np.errstate(all="ignore"):
+        statistic, factor = (
+            np.where(is_positive | (errors == 0), np.nan, values / errors),
+            np.exp(reach / values),
+        )
+        return pd.DataFrame(
+            {
+                "estimate": values,
+                "std_error": errors,
+                "statistic": statistic,
+                "p_value": 2 * special.ndtr(-np.abs(statistic)),
+                "conf_low": np.where(is_positive, values / factor, values - reach),
+                "conf_high": np.where(is_positive, values * factor, values + reach),
+            }
+        )
+
+
+def coefficient_blocks(
+    table: pd.DataFrame, labels: Sequence[str], footer: str, beside: Sequence[str] = ()
+) -> list[Block]:
+    """Print a `wald_table` of level 0.95, after its columns of `labels`.
+
+    The columns named in `beside` hold further estimates, which are rounded as the first are.
+    """
+    rows = []
+    for row in table.head(MOST_ROWS).to_dict("records"):
+        names = "estimate", "conf_low", "conf_high", *beside
+        estimate, *others = (to_error(row[name], row["std_error"]) for name in names)
+        test = significant(row["std_error"], 3), fixed(row["statistic"]), p_value(row["p_value"])
+        rows.append([*(row[name] for name in labels), estimate or "NA", *test, *others])
+    if len(table) > MOST_ROWS:
+        footer += " The table is cut short: tidy() has all the estimates."
+    header = [""] * len(labels) + ["estimate", "std err", "z", "p", "2.5%", "97.5%", *beside]
+    return [Table(header, rows, labels=len(labels)), Paragraph(footer)]

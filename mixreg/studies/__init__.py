@@ -1,1 +1,0 @@
-"""Simulation studies, built on the verbs."""
