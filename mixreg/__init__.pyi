@@ -7,8 +7,8 @@ from .api.ratio.shiftreg_result import ShiftregResult as ShiftregResult
 from .api.ratio.shiftreg_verb import shiftreg as shiftreg
 from .core.errors import MixregError as MixregError
 from .core.errors import MixregWarning as MixregWarning
-from .imaging.cube import Cube as Cube
-from .imaging.reading import read_cube as read_cube
+from .imaging.io.cube import Cube as Cube
+from .imaging.io.reading import read_cube as read_cube
 from .imaging.result import SegmentResult as SegmentResult
 from .imaging.verb import segment as segment
 from .loading import load as load

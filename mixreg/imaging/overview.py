@@ -1,16 +1,17 @@
 """What a result keeps of the cube itself: a false-colour picture, and each class's spectrum."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.core.arrays import Floats, Ints
+from mixreg.core.arrays import Ints
+from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.cube import Cube, Georeference
-from mixreg.imaging.features import Features
-from mixreg.imaging.pixels import Labels
+from mixreg.imaging.features.projection import Features
+from mixreg.imaging.fit.pixels import Labels
+from mixreg.imaging.fit.search import ImageFit
+from mixreg.imaging.io.cube import Cube, Georeference
 
 # Near infrared, red and green, in nanometres: the colour infrared of aerial surveys.
 INFRARED_RED_GREEN = (850, 650, 550)
@@ -36,11 +37,15 @@ class Overview:
 
 
 def survey(
-    cube: Cube, features: Features, maps: Sequence[tuple[Labels, int]], workers: Workers
-) -> tuple[Overview, list[Floats]]:
-    """Read the cube once, for its overview and the K × bands of means of each (labels, K)."""
+    cube: Cube, features: Features, fits: list[ImageFit], workers: Workers
+) -> tuple[Overview, list[ImageFit]]:
+    """Read the cube once, for its overview and for the `spectra` of each fit."""
     from scipy.sparse import csc_array
 
+    maps = [(fit.labels, fit.candidate.K) for fit in fits if fit.labels is not None]
+    if not maps:
+        first = fits[0].candidate
+        raise MixregError(f"K = {first.K} cannot be fitted: {first.reason}. Try a smaller K.")
     firsts = np.cumsum([0, *(K + 1 for _, K in maps)])
     sums, counts = np.zeros((2, firsts[-1], cube.shape[2]))
     shown, channels = _shown_bands(features), np.empty((*cube.shape[:2], 3), dtype=np.float32)
@@ -61,7 +66,8 @@ def survey(
     means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
     picture = _stretched(channels, maps[0][0])
     overview = Overview(picture, shown, cube.wavelength_units, cube.georeference, cube.files)
-    return overview, [classes[1:] for classes in np.split(means, firsts[1:-1])]
+    parts = iter(np.split(means, firsts[1:-1]))
+    return overview, [replace(fit, spectra=next(parts)[1:]) if fit.mixture else fit for fit in fits]
 
 
 def _shown_bands(features: Features) -> Ints:

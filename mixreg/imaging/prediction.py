@@ -9,14 +9,14 @@ import numpy as np
 from mixreg.core.arrays import Bools
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.arrays import array_storage
-from mixreg.imaging.cube import Cube
-from mixreg.imaging.denoising import STEPS_PER_PASS, Singles
-from mixreg.imaging.features import Features
-from mixreg.imaging.fitting import fit_weights
-from mixreg.imaging.pixels import Pixels
-from mixreg.imaging.sampling import pixel_mask
-from mixreg.mixture.mixture import Mixture
+from mixreg.imaging.features.denoising import STEPS_PER_PASS, Singles
+from mixreg.imaging.features.projection import Features
+from mixreg.imaging.features.sampling import pixel_mask
+from mixreg.imaging.fit.pixels import Pixels
+from mixreg.imaging.fit.search import fit_weights
+from mixreg.imaging.fitted import Segmentation
+from mixreg.imaging.io.arrays import array_storage
+from mixreg.imaging.io.cube import Cube
 
 KINDS = ("labels", "probabilities")
 LABEL_TYPE = np.int32
@@ -25,27 +25,27 @@ WIDEST_CONTRAST = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
-    """A fit's `features` and `mixture`, and the `pixels` that it was fitted to."""
+class Labeller:
+    """Gives the labels or probabilities of a `fitted` model, as `kind` says."""
 
-    features: Features
-    pixels: Pixels
-    mixture: Mixture
+    fitted: Segmentation
     kind: str
 
     def __call__(self, cube: Cube, mask: Any, workers: Workers) -> Any:
         """Return the labels or probabilities: as a Dask array, if the cube is one."""
-        self.features.check_bands(cube)
+        (features := self.fitted.features).check_bands(cube)
         used = pixel_mask(mask, cube)
         if cube.storage.lazy is not None:
             return self._deferred(cube, used, workers.count)
-        workers.expect(self.features.passes * STEPS_PER_PASS)
+        workers.expect(features.passes * STEPS_PER_PASS)
         with workers:
-            return self._from_projection(self.features.project(cube, used, workers), workers)
+            return self._from_projection(features.project(cube, used, workers), workers)
 
     def _from_projection(self, projected: Singles, workers: Workers) -> Any:
-        pixels = replace(self.pixels, image=self.features.denoised(projected, workers))
-        mixture, fitted = self.mixture, self.pixels.image
+        pixels = replace(
+            self.fitted.pixels, image=self.fitted.features.denoised(projected, workers)
+        )
+        mixture, fitted = self.fitted.mixture, self.fitted.image
         # The fitted cube keeps its own weights, so that it gets exactly its own labels back.
         is_new = fitted.shape != projected.shape or not np.allclose(
             pixels.image, fitted, atol=1e-3, equal_nan=True
@@ -59,10 +59,10 @@ class Predictor:
 
     def _check_units(self, pixels: Pixels) -> None:
         # Reflectances are stored as 0 to 1, as percentages and as 0 to 10,000.
-        black = -self.features.centre @ self.features.loadings
+        black = -self.fitted.features.centre @ self.fitted.features.loadings
         some = pixels.sample(pixels.places[:: -(-len(pixels.places) // 10_000)]).y.T
         level = np.median(np.linalg.norm(some - black, axis=1))
-        known = np.linalg.norm(self.mixture.coef[:, :, 0] - black, axis=1)
+        known = np.linalg.norm(self.fitted.mixture.coef[:, :, 0] - black, axis=1)
         if not known.min() / WIDEST_CONTRAST <= level <= known.max() * WIDEST_CONTRAST:
             raise MixregError(
                 f"This cube's values are about {level / known.mean():.2g} times those of the "
@@ -79,12 +79,14 @@ class Predictor:
         grid = spectra.chunks[:2]
         blank = replace(cube, storage=array_storage(np.empty((1, 1, cube.shape[2]))))
         projected = spectra.map_blocks(
-            partial(_project_chunk, self.features, blank),
-            chunks=(*grid, (self.features.dimension,)),
+            partial(_project_chunk, self.fitted.features, blank),
+            chunks=(*grid, (self.fitted.features.dimension,)),
             meta=np.empty((0, 0, 0), np.float32),
         )
         answer = dask.delayed(partial(self._finish, used, threads), name="predict", pure=False)
-        classes, dtype = ((), LABEL_TYPE) if self.kind == "labels" else ((self.mixture.K,), "f4")
+        classes, dtype = (
+            ((), LABEL_TYPE) if self.kind == "labels" else ((self.fitted.mixture.K,), "f4")
+        )
         whole = dask.array.from_delayed(answer(projected), (*used.shape, *classes), dtype)
         return whole.rechunk((*grid, *classes))
 

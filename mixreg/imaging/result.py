@@ -11,19 +11,18 @@ import pandas as pd
 
 from mixreg.core.arguments import one_of
 from mixreg.core.arrays import Ints
-from mixreg.core.errors import MixregError, warn
+from mixreg.core.errors import MixregError
 from mixreg.core.files import PathLike
+from mixreg.core.state import State
 from mixreg.core.workers import Workers
-from mixreg.imaging import summary
-from mixreg.imaging.collection import ImageModels, checked_criterion
-from mixreg.imaging.denoising import Singles
-from mixreg.imaging.fitting import ImageFit
-from mixreg.imaging.pixels import Pixels, check_memory
-from mixreg.imaging.prediction import KINDS, LABEL_TYPE, Predictor
-from mixreg.imaging.reading import read_cube, read_map
+from mixreg.imaging import state, summary
+from mixreg.imaging.features.denoising import Singles
+from mixreg.imaging.fit.pixels import check_memory
+from mixreg.imaging.fitted import Segmentation
+from mixreg.imaging.io.reading import read_cube, read_map
+from mixreg.imaging.io.writing import write_map
+from mixreg.imaging.prediction import KINDS, LABEL_TYPE, Labeller
 from mixreg.imaging.scoring import score_map
-from mixreg.imaging.writing import write_map
-from mixreg.mixture.mixture import Mixture
 from mixreg.results.result import Result
 from mixreg.results.summary import Summary, note_blocks
 from mixreg.selection import criteria
@@ -32,6 +31,16 @@ from mixreg.selection.selection import Selection
 if TYPE_CHECKING:
     from mixreg.results.figures import Draw
     from mixreg.results.report import Section
+
+CRITERIA = ("slope", "jump", "ddse", "bic", "aic", "icl")
+
+
+def checked_criterion(criterion: object) -> str | float:
+    """Return a criterion that applies to images, or a penalty per parameter."""
+    is_name = isinstance(criterion, str)
+    return criteria.checked(
+        one_of("criterion", str(criterion).lower(), CRITERIA) if is_name else criterion
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,125 +52,56 @@ class SegmentResult(Result):
     largest), and "slope", "jump" and "criteria" for the choice of model.
     """
 
-    models: ImageModels
-    choice: criteria.Choice
-    index: int
+    fitted: Segmentation
+    saved_as = "segment"
 
-    @classmethod
-    def chosen(cls, models: ImageModels, criterion: str | float) -> Self:
-        """Return the model that a checked criterion chooses."""
-        choice = criteria.choose(models.collection, criterion)
-        maps = cls(models, choice, choice.index)
-        if message := summary.short_range(maps):
-            warn(message)
-        return maps
-
-    @property
-    def _candidate(self) -> ImageFit:
-        return self.models.candidates[self.index]
-
-    @property
-    def _pixels(self) -> Pixels:
-        return Pixels(self.models.image, self.spatial, self.covariance)
-
-    @property
-    def K(self) -> int:
-        """The number of classes."""
-        return self._candidate.K
-
-    @property
-    def spatial(self) -> str:
-        """The model of the weights."""
-        return self._candidate.spatial
-
-    @property
-    def covariance(self) -> str:
-        """The structure of the classes' covariances."""
-        return self._candidate.covariance
-
-    @property
-    def nobs(self) -> int:
-        """The number of pixels that have data."""
-        return self.models.n_pixels
-
-    @property
-    def n_params(self) -> float:
-        """The dimension of the model, in which a smooth field counts its effective parameters."""
-        return self._candidate.n_params
-
-    @property
-    def llf(self) -> float:
-        """The log-likelihood of the features, without the field's penalty."""
-        return self._candidate.llf
-
-    @property
-    def converged(self) -> bool:
-        """Whether EM met its tolerance."""
-        return self._candidate.status == "converged"
-
-    @property
-    def fit(self) -> Mixture:
-        """The mixture of the features, whose component k - 1 is class k."""
-        assert self._candidate.mixture is not None
-        return self._candidate.mixture
-
-    @property
-    def features(self) -> Singles:
-        """Rows × columns × the features that the mixture was fitted to."""
-        return _frozen(self.models.image)
+    K = property(lambda self: self.fitted.candidate.K, doc="The number of classes.")
+    spatial = property(lambda self: self.fitted.pixels.spatial, doc="The model of the weights.")
+    covariance = property(
+        lambda self: self.fitted.pixels.covariance, doc="The structure of the classes' covariances."
+    )
+    nobs = property(lambda self: self.selection.candidates.n, doc="The pixels that have data.")
+    n_params = property(
+        lambda self: self.fitted.candidate.n_params,
+        doc="The dimension of the model, in which a smooth field counts its effective parameters.",
+    )
+    llf = property(
+        lambda self: self.fitted.candidate.llf,
+        doc="The log-likelihood of the features, without the field's penalty.",
+    )
+    converged = property(
+        lambda self: self.fitted.candidate.status == "converged",
+        doc="Whether EM met its tolerance.",
+    )
+    fit = property(
+        lambda self: self.fitted.mixture,
+        doc="The mixture of the features, whose component k - 1 is class k.",
+    )
+    features = property(
+        lambda self: _frozen(self.fitted.image),
+        doc="Rows × columns × the features that the mixture was fitted to.",
+    )
+    uncertainty = property(
+        lambda self: _frozen(self.fitted.uncertainty), doc=Segmentation.uncertainty.__doc__
+    )
+    spectra = property(lambda self: self.fitted.spectra, doc=Segmentation.spectra.__doc__)
+    areas = property(lambda self: self.fitted.areas, doc=Segmentation.areas.__doc__)
+    selection = property(lambda self: self.fitted.selection, doc="All the models, and the choice.")
+    notes = property(lambda self: summary.notes_on(self.fitted), doc=summary.notes_on.__doc__)
 
     @cached_property
     def labels(self) -> Ints:
         """Rows × columns of each pixel's likeliest class, from 1. No data is 0."""
-        return _frozen(np.array(self._candidate.labels, dtype=LABEL_TYPE))
+        return _frozen(np.array(self.fitted.labels, dtype=LABEL_TYPE))
 
     @cached_property
     def probabilities(self) -> Singles:
         """Rows × columns × classes of posterior probabilities, with NaN for no data."""
-        return _frozen(self._pixels.probabilities(self.fit))
-
-    @cached_property
-    def uncertainty(self) -> Singles:
-        """Rows × columns of the probability that the pixel is not of its likeliest class."""
-        values = np.full(self.labels.shape, np.nan, dtype=np.float32)
-        for places, (posteriors, _) in self._pixels.reports(self.fit):
-            values.reshape(-1)[places] = 1 - posteriors.max(axis=0)
-        return _frozen(values)
+        return _frozen(self.fitted.pixels.probabilities(self.fit))
 
     def mixing_weights(self) -> Singles:
         """Return rows × columns × classes of the probabilities that position alone gives."""
-        return self._pixels.probabilities(self.fit, gate_only=True)
-
-    @property
-    def spectra(self) -> pd.DataFrame:
-        """Each class's mean spectrum in the cube's units, under wavelengths or bands from 1."""
-        features = self.models.features
-        bands: pd.Index = pd.RangeIndex(1, features.n_bands + 1, name="band")
-        if features.wavelengths is not None:
-            bands = pd.Index(features.wavelengths, name="wavelength")
-        return pd.DataFrame(self._candidate.spectra, self._classes, bands, copy=True)
-
-    @property
-    def areas(self) -> pd.DataFrame:
-        """Each class's `pixels` and `share`, and its `area` in the map's own units, squared."""
-        pixels = np.bincount(self.labels.ravel(), minlength=self.K + 1)[1:]
-        table = pd.DataFrame({"pixels": pixels, "share": pixels / self.nobs}, self._classes)
-        size = self.models.overview.georeference.pixel_area
-        return table if size is None else table.assign(area=pixels * size)
-
-    @property
-    def _classes(self) -> pd.Index:
-        return pd.RangeIndex(1, self.K + 1, name="class")
-
-    @property
-    def selection(self) -> Selection:
-        """The table of all the models, and the penalty that chose among them."""
-        return Selection(self.models.collection, self.choice, self.index)
-
-    @property
-    def notes(self) -> list[str]:
-        """What you should know before you trust the map."""
-        return summary.notes_on(self)
+        return self.fitted.pixels.probabilities(self.fit, gate_only=True)
 
     def select(
         self,
@@ -184,10 +124,11 @@ class SegmentResult(Result):
         -------
         SegmentResult
         """
-        maps = self if criterion is None else self.chosen(self.models, checked_criterion(criterion))
-        return replace(
-            maps, index=maps.selection.of(K=K, spatial=spatial, covariance=covariance).index
-        )
+        selection = self.selection
+        if criterion is not None:
+            selection = Selection.by(selection.candidates, checked_criterion(criterion))
+        selection = selection.of(K=K, spatial=spatial, covariance=covariance)
+        return type(self)(replace(self.fitted, selection=selection))
 
     def score(self, truth: Any) -> pd.Series:
         """Compare the labels with true classes, however those are numbered or named.
@@ -231,9 +172,9 @@ class SegmentResult(Result):
             Like the attribute of that name. It is lazy if the cube is a Dask array.
         """
         kind, workers = one_of("kind", kind, KINDS), Workers(n_jobs, progress, "predict")
-        other, features = read_cube(cube), self.models.features
+        other, features = read_cube(cube), self.fitted.features
         check_memory(other.shape, features.dimension, self.K, 1)
-        return Predictor(features, self._pixels, self.fit, kind)(other, mask, workers)
+        return Labeller(self.fitted, kind)(other, mask, workers)
 
     def write(self, path: PathLike, cube: Any = None, *, mask: Any = None) -> Path:
         """Write the labels as a map, with the cube's georeferencing and a colour table.
@@ -250,9 +191,9 @@ class SegmentResult(Result):
         pathlib.Path
             The file that holds the pixels.
         """
-        from mixreg.display.image_plots import class_colours
+        from mixreg.imaging.plots import class_colours
 
-        labels, overview = self.labels, self.models.overview
+        labels, overview = self.labels, self.fitted.overview
         place, keep = overview.georeference, overview.files
         if cube is not None:
             other = read_cube(cube)
@@ -264,24 +205,33 @@ class SegmentResult(Result):
 
     def summary(self) -> Summary:
         """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`."""
-        parts = summary.description(self), summary.choice(self), summary.classes(self)
-        return Summary([*(block for part in parts for block in part), *note_blocks(self.notes)])
+        parts = [*summary.description(self.fitted), *summary.classes(self.fitted)]
+        return Summary([*parts, *note_blocks(self.notes)])
+
+    def to_state(self) -> dict[str, Any]:
+        """Return what a file keeps."""
+        return state.to_state(self.fitted)
+
+    @classmethod
+    def from_state(cls, saved: State) -> Self:
+        """Rebuild a result, and check all of it."""
+        return cls(state.from_state(saved))
 
     def _headline(self) -> str:
-        return summary.title(self)
+        return summary.title(self.fitted)
 
     def _plots(self) -> dict[str, "Draw"]:
-        from mixreg.imaging.views import plots
+        from mixreg.imaging.plots import plots
 
-        return plots(self)
+        return plots(self.fitted)
 
     def _default_plots(self) -> Sequence[str]:
         return ("image", "labels", "spectra", "uncertainty")
 
     def _sections(self) -> Sequence["Section"]:
-        from mixreg.imaging.views import sections
+        from mixreg.imaging.plots import sections
 
-        return sections(self)
+        return sections(self.fitted)
 
 
 def _frozen(values: np.ndarray) -> Any:

@@ -11,17 +11,20 @@ from mixreg.core import limits
 from mixreg.core.arguments import alternatives, component_counts, one_of, seed_of, whole_number
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.collection import ImageModels, checked_criterion
-from mixreg.imaging.cube import Cube
-from mixreg.imaging.features import DENOISING_PASSES, FEWEST_FEATURES, Features, fit_features
-from mixreg.imaging.fitting import STEPS_PER_CLASS, ImageFit, fit_classes
+from mixreg.imaging.features.projection import (
+    DENOISING_PASSES,
+    FEWEST_FEATURES,
+    fit_features,
+)
+from mixreg.imaging.fit.pixels import SPATIAL_MODELS, Pixels, check_memory
+from mixreg.imaging.fit.search import STEPS_PER_CLASS, fit_classes
+from mixreg.imaging.fit.starts import agglomerate
+from mixreg.imaging.fitted import Segmentation, candidates_of
+from mixreg.imaging.io.reading import read_cube
 from mixreg.imaging.overview import survey
-from mixreg.imaging.pixels import Pixels, check_memory
-from mixreg.imaging.reading import read_cube
-from mixreg.imaging.result import SegmentResult
-from mixreg.imaging.spatial import SPATIAL_MODELS
-from mixreg.imaging.starts import agglomerate
+from mixreg.imaging.result import SegmentResult, checked_criterion
 from mixreg.mixture.engine.covariance import code_of
+from mixreg.selection.selection import Selection
 
 
 def segment(
@@ -128,13 +131,11 @@ def segment(
             # share by adding classes.
             features = replace(features, passes=0)
             image = features.project(cube, mask, workers)
-        candidates = [
-            candidate
-            for variant in variants
-            for candidate in fit_classes(Pixels(image, *variant), Ks, hierarchies, workers)
-        ]
-        models = _with_spectra(cube, features, image, candidates, workers)
-    return SegmentResult.chosen(models, chosen_by)
+        kinds = (Pixels(image, *variant) for variant in variants)
+        fits = [fit for pixels in kinds for fit in fit_classes(pixels, Ks, hierarchies, workers)]
+        overview, fits = survey(cube, features, fits, workers)
+    selection = Selection.by(candidates_of(fits, image), chosen_by)
+    return SegmentResult(Segmentation(overview, features, image, fits, selection))
 
 
 def _distinct(covariances: list[Any]) -> list[str]:
@@ -148,18 +149,3 @@ def _flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise MixregError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
-
-
-def _with_spectra(
-    cube: Cube, features: Features, image: Any, candidates: list[ImageFit], workers: Workers
-) -> ImageModels:
-    maps = [(each.labels, each.K) for each in candidates if each.labels is not None]
-    if not maps:
-        first = candidates[0]
-        raise MixregError(f"K = {first.K} cannot be fitted: {first.reason}. Try a smaller K.")
-    overview, spectra = survey(cube, features, maps, workers)
-    described = [
-        each if each.labels is None else replace(each, spectra=spectra.pop(0))
-        for each in candidates
-    ]
-    return ImageModels(overview, features, image, described)

@@ -6,12 +6,13 @@ its name under "is". Nothing here imports the rest of the package, so the rest m
 
 from typing import Any
 
-from mixreg.migration import regression
+from mixreg.migration import imaging, regression
 
 _RESULTS = {
     "MixregResult": ("mixreg", regression.fit),
     "Oracle": ("oracle", regression.findings),
     "RiskStudy": ("risk_study", regression.findings),
+    "SegmentResult": ("segment", imaging.segmentation),
 }
 
 

@@ -8,13 +8,13 @@ from sklearn.decomposition import PCA
 
 from mixreg import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging import cube as cube_module
-from mixreg.imaging import sampling
-from mixreg.imaging.denoising import denoise
-from mixreg.imaging.features import fit_features
-from mixreg.imaging.reading import read_cube
+from mixreg.imaging.features import sampling
+from mixreg.imaging.features.denoising import denoise
+from mixreg.imaging.features.projection import fit_features
+from mixreg.imaging.fit.starts import agglomerate
+from mixreg.imaging.io import cube as cube_module
+from mixreg.imaging.io.reading import read_cube
 from mixreg.imaging.scoring import score_map
-from mixreg.imaging.starts import agglomerate
 
 TRUTH = 1 + np.arange(48)[:, None] // 24 * 3 + np.arange(60) // 20
 MEANS = 20 + np.random.default_rng(0).normal(size=(7, 12))
@@ -28,6 +28,10 @@ def image_of(values, mask=None, **options):
 
 def features_of(cube, **options):
     return fit_features(cube, **options)[0]
+
+
+def apply(features, cube):
+    return features.denoised(features.project(cube), Workers())
 
 
 def starts_of(image, sizes):
@@ -66,7 +70,7 @@ def test_useless_bands_are_left_out_and_counted():
     features = features_of(cube)
     left_out = {reason: bands.tolist() for reason, bands in features.left_out.items()}
     assert left_out == {"bad": [12], "constant": [13, 14], "empty": [15]}
-    assert_allclose(features.apply(cube), image_of(SCENE), atol=1e-4)
+    assert_allclose(apply(features, cube), image_of(SCENE), atol=1e-4)
 
 
 def test_pixels_without_data_play_no_part():
@@ -107,14 +111,14 @@ def test_tiny_images_give_finite_features_and_starts(shape):
 def test_another_cube_must_have_the_same_bands():
     centres = np.linspace(400, 950, 12)
     features = features_of(read_cube(SCENE, wavelengths=centres), passes=0)
-    crop = features.apply(read_cube(SCENE[:20], wavelengths=centres / 1000))
-    assert_allclose(crop, features.apply(read_cube(SCENE))[:20], atol=1e-5)
+    crop = apply(features, read_cube(SCENE[:20], wavelengths=centres / 1000))
+    assert_allclose(crop, apply(features, read_cube(SCENE))[:20], atol=1e-5)
     with pytest.raises(MixregError, match="11 bands"):
-        features.apply(read_cube(SCENE[:, :, 1:]))
+        apply(features, read_cube(SCENE[:, :, 1:]))
     with pytest.raises(MixregError, match="Resample"):
-        features.apply(read_cube(SCENE, wavelengths=centres[::-1]))
+        apply(features, read_cube(SCENE, wavelengths=centres[::-1]))
     with pytest.raises(MixregError, match="band 3"):
-        features.apply(replace(read_cube(SCENE), bad_bands=(2,)))
+        apply(features, replace(read_cube(SCENE), bad_bands=(2,)))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from mixreg import Mixture
 from mixreg.core.workers import Workers
-from mixreg.imaging.pixels import Pixels
+from mixreg.imaging.fit.pixels import Pixels
 from mixreg.mixture.engine import state
 from mixreg.mixture.families.frozen import HeldGaussian
 from mixreg.mixture.gates.field import Field

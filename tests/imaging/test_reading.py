@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from mixreg import MixregError, MixregWarning
-from mixreg.imaging import cube as cube_module
-from mixreg.imaging.reading import read_cube
+from mixreg.imaging.io import cube as cube_module
+from mixreg.imaging.io.reading import read_cube
 
 VALUES = np.random.default_rng(0).integers(1, 3000, (7, 5, 4)).astype(np.int16)
 AXES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}

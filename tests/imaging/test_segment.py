@@ -15,7 +15,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 
 from mixreg import MixregError, MixregWarning, datasets, load, segment
-from mixreg.imaging import pixels
+from mixreg.imaging.fit import pixels
 
 SPATIAL = ["smooth", "affine", "quadratic", "none"]
 
@@ -78,7 +78,7 @@ def test_spectra_and_areas_are_those_of_the_labels(cube):
 
 
 def test_a_short_range_warns(cube):
-    with pytest.warns(MixregWarning, match="top of the range"):
+    with pytest.warns(MixregWarning, match="range may be too short"):
         segment(cube, K=[1, 2])
 
 
@@ -107,7 +107,7 @@ def test_predict_finds_the_classes_wherever_they_lie(fields, cube, truth, spatia
 def test_dask_arrays_are_read_in_windows_and_labelled_lazily(fields, cube, maps, monkeypatch):
     import dask.array
 
-    from mixreg.imaging import cube as cube_module
+    from mixreg.imaging.io import cube as cube_module
 
     reads = []
 

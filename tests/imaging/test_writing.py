@@ -4,9 +4,9 @@ import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mixreg import MixregError
-from mixreg.imaging.cube import Georeference
-from mixreg.imaging.reading import read_cube
-from mixreg.imaging.writing import write_map
+from mixreg.imaging.io.cube import Georeference
+from mixreg.imaging.io.reading import read_cube
+from mixreg.imaging.io.writing import write_map
 
 LABELS = np.arange(20).reshape(4, 5) % 3
 COLOURS = ["red", (0, 0.2, 1)]
@@ -70,8 +70,6 @@ def test_the_cube_is_never_replaced(tmp_path, source, target):
     [
         ("map.png", COLOURS, "GeoTIFF"),
         ("absent/map.tif", COLOURS, "cannot be written"),
-        ("map.tif", ["red"], "from 0 to 1"),
-        ("map.tif", ["red"] * 256, "at most 255"),
     ],
 )
 def test_refusals(tmp_path, name, colours, message):

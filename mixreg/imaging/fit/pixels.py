@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +12,17 @@ from mixreg.core import limits
 from mixreg.core.arrays import Ints
 from mixreg.core.partitions import InMemory
 from mixreg.core.workers import Workers
-from mixreg.imaging.denoising import RADIUS, Singles
-from mixreg.imaging.spatial import gate_lines, gate_of
+from mixreg.imaging.features.denoising import RADIUS, Singles
 from mixreg.mixture.engine.covariance import code_of
 from mixreg.mixture.families import Gaussian
 from mixreg.mixture.fit.scaling import Factors, Scaling
+from mixreg.mixture.gates.field import Field
+from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.runner import Report, Runner, report
 from mixreg.mixture.sample import Sample
+from mixreg.selection.candidates import Candidate
 
 Labels = NDArray[np.uint8]
 
@@ -28,6 +31,13 @@ PIECE_PIXELS, MOST_PIECES = 2**17, 32
 # The noise left in the mean of one denoising window, where a pixel's own is 1. A narrower class
 # would fit the ripples that smoothing leaves, or collapse onto repeated pixels.
 LEAST_SIGMA = 1 / (2 * RADIUS + 1)
+# The powers of x and y in each polynomial model. They run from 0 to 1 across and down the image.
+_TERMS = {
+    "affine": ((0, 0), (1, 0), (0, 1)),
+    "quadratic": ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)),
+    "none": ((0, 0),),
+}
+SPATIAL_MODELS = ("smooth", *_TERMS)
 
 
 def check_memory(shape: tuple[int, ...], features: int, K: int, models: int) -> None:
@@ -59,7 +69,8 @@ class Pixels:
     @cached_property
     def model(self) -> Model:
         """The mixture's shape: the means are constants, and only the weights see the position."""
-        gate, p = gate_of(self.spatial, self.image.shape, len(self.places)), self.image.shape[2]
+        (height, width, p), terms = self.image.shape, _TERMS.get(self.spatial)
+        gate = Logistic(len(terms)) if terms else Field.covering(height, width, len(self.places))
         return Model(Gaussian(), gate, p, 1, code_of(self.covariance, p))
 
     @property
@@ -71,11 +82,18 @@ class Pixels:
             count = -(-4 * len(self.places) // PIECE_PIXELS)
         return np.array_split(self.places, count + count % 2 if count > 1 else 1) if count else []
 
+    def candidate(self, K: int, *figures: Any) -> Candidate:
+        """Return the model of K classes, for the criteria."""
+        return Candidate({"spatial": self.spatial, "covariance": self.covariance}, K, *figures)
+
     def sample(self, places: Ints) -> Sample:
         """Return the rows of these pixels."""
         rows, columns = np.divmod(places, self.image.shape[1])
         features = np.array(self.image[rows, columns].T, dtype=float, order="C")
-        positions = gate_lines(self.spatial, self.image.shape, rows, columns)
+        positions = np.array([rows, columns], dtype=float)
+        if self.spatial != "smooth":
+            y, x = (positions + 0.5) / np.array(self.image.shape[:2])[:, None]
+            positions = np.array([x**across * y**down for across, down in _TERMS[self.spatial]])
         return Sample(np.ones((1, len(places))), positions, features)
 
     def prepared(self, workers: Workers, extra: Sample | None = None) -> tuple[Scaling, Runner]:

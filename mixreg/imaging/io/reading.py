@@ -10,10 +10,10 @@ import numpy as np
 from mixreg.core.arguments import number
 from mixreg.core.errors import MixregError, suggestion
 from mixreg.datasets.published import Scene
-from mixreg.imaging.arrays import from_array, from_xarray
-from mixreg.imaging.cube import Cube
-from mixreg.imaging.matlab import read_matlab, read_matlab_map
-from mixreg.imaging.rasters import read_raster
+from mixreg.imaging.io.arrays import from_array, from_xarray
+from mixreg.imaging.io.cube import Cube
+from mixreg.imaging.io.matlab import read_matlab, read_matlab_map
+from mixreg.imaging.io.rasters import read_raster
 
 
 def read_cube(

@@ -12,6 +12,7 @@ Singles = NDArray[np.float32]
 
 RADIUS = 2
 ROWS_PER_TASK = 32
+MOST_PASSES = 1000
 # On the progress bar, where one step is a reading of the cube.
 STEPS_PER_PASS = 0.05
 # Anything less is the rounding error of features of order 1.

@@ -13,14 +13,15 @@ import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.core.workers import Workers
-from mixreg.imaging.denoising import Singles
-from mixreg.imaging.pixels import LEAST_SIGMA, Labels, Pixels
-from mixreg.imaging.starts import Hierarchy
+from mixreg.imaging.features.denoising import Singles
+from mixreg.imaging.fit.pixels import LEAST_SIGMA, Labels, Pixels
+from mixreg.imaging.fit.starts import Hierarchy
 from mixreg.mixture.engine import state
 from mixreg.mixture.families.frozen import HeldGaussian
 from mixreg.mixture.fit.scaling import Scaling
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run, Runner
+from mixreg.selection.candidates import Candidate
 
 MOST_ITERATIONS = 200
 # Gains in log-likelihood per pixel. A polynomial gate has few parameters, so the choice of K
@@ -33,29 +34,14 @@ ANCHOR_WEIGHT = 0.01
 
 @dataclass(frozen=True, eq=False)
 class ImageFit:
-    """One model of the collection, and its best fit.
+    """One model of the collection, and its best fit if it has one.
 
-    Attributes
-    ----------
-    status : str
-        "converged"; "stopped" at the limit of iterations; or "infeasible" or "failed", with a
-        `reason` and no fit.
-    llf : float
-        The log-likelihood of the features, without the field's penalty.
-    entropy : float
-        Minus the sum of the log-posteriors of the likeliest classes, which ICL adds to BIC.
-    spectra : ndarray
-        K × bands of the classes' means, in the cube's units.
+    The `candidate`'s status is "converged"; "stopped" at the limit of iterations; or "infeasible"
+    or "failed", with a reason and no fit. Its log-likelihood is that of the features, without the
+    field's penalty. `spectra` is K × bands of the classes' means, in the cube's units.
     """
 
-    spatial: str
-    covariance: str
-    K: int
-    n_params: float
-    status: str
-    reason: str = ""
-    llf: float = np.nan
-    entropy: float = np.nan
+    candidate: Candidate
     mixture: Mixture | None = None
     labels: Labels | None = None
     spectra: Floats | None = None
@@ -78,20 +64,19 @@ def fit_classes(
     def fit(K: int) -> ImageFit:
         starts = [(K, hierarchy) for hierarchy in hierarchies]
         runs = [run for run in _each(runner, len(starts))(climb, starts) if run]
-        n_params = runner.model.n_params(K)
-        candidate = partial(ImageFit, pixels.spatial, pixels.covariance, K, n_params)
-        if all(K not in hierarchy.owners for hierarchy in hierarchies):
-            return candidate("infeasible", f"the image has fewer than {K} distinct spectra")
-        if reason := _shortage(runner, K):
-            return candidate("infeasible", reason)
+        candidate = partial(pixels.candidate, K, runner.model.n_params(K))
         if not runs:
-            return candidate("failed", "every start lost a class")
+            reason = _shortage(runner, K)
+            if all(K not in hierarchy.owners for hierarchy in hierarchies):
+                reason = f"the image has fewer than {K} distinct spectra"
+            why = ("infeasible", reason) if reason else ("failed", "every start lost a class")
+            return ImageFit(candidate(np.nan, np.nan, *why))
         best = max(runs, key=lambda run: run.llf)
         mixture = scaling.outer(Mixture.from_theta(runner.model, best.theta))
         mixture = mixture.reordered(np.argsort(mixture.coef[:, 0, 0], kind="stable"))
         labels, llf, entropy = pixels.classify(mixture, workers)
         status = "converged" if best.status == state.CONVERGED else "stopped"
-        return candidate(status, "", llf, entropy, mixture, labels)
+        return ImageFit(candidate(llf, entropy, status), mixture, labels)
 
     # The largest first, so that the threads finish together.
     return list(_each(runner, len(Ks))(fit, Ks[::-1]))[::-1]

@@ -11,9 +11,9 @@ import numpy as np
 
 from mixreg.core.arguments import whole_number
 from mixreg.core.errors import MixregError
-from mixreg.imaging.arrays import WAVELENGTH_NAMES, array_storage, choose_variable
-from mixreg.imaging.cube import Cube, Storage
-from mixreg.imaging.extra import require
+from mixreg.imaging.io.arrays import WAVELENGTH_NAMES, array_storage, choose_variable
+from mixreg.imaging.io.cube import Cube, Storage
+from mixreg.imaging.io.extra import require
 
 NUMERIC_CLASSES = ("double", "single", "int", "uint", "logical")
 TABLE_ADVICE = ", and add shape=(rows, columns) if it is a table of bands × pixels"

@@ -13,8 +13,8 @@ import numpy as np
 
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError, warn
-from mixreg.imaging.cube import Cube, Georeference, Storage
-from mixreg.imaging.extra import require
+from mixreg.imaging.io.cube import Cube, Georeference, Storage
+from mixreg.imaging.io.extra import require
 
 HEADERLESS_SUFFIXES = (".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".envi")
 # ERDAS also uses .img, for files that describe themselves.

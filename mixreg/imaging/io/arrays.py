@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mixreg.core.errors import MixregError, warn
-from mixreg.imaging.cube import Cube, Georeference, Storage
+from mixreg.imaging.io.cube import Cube, Georeference, Storage
 
 ROW_NAMES = ("y", "row", "rows", "line", "lines", "lat", "latitude", "northing")
 COLUMN_NAMES = ("x", "column", "columns", "sample", "samples", "lon", "longitude", "easting")

@@ -9,9 +9,9 @@ from mixreg.core.arguments import one_of, whole_number
 from mixreg.core.arrays import Floats, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.cube import Cube, Spectra
-from mixreg.imaging.denoising import STEPS_PER_PASS, Singles, denoise, texture
-from mixreg.imaging.sampling import Sample, draw_sample, pixel_mask
+from mixreg.imaging.features.denoising import STEPS_PER_PASS, Singles, denoise, texture
+from mixreg.imaging.features.sampling import Neighbours, draw_sample, pixel_mask
+from mixreg.imaging.io.cube import Cube, Spectra
 
 REDUCTIONS = ("mnf", "pca", "none")
 DENOISING_PASSES = 40
@@ -75,18 +75,12 @@ class Features:
         """The number of features."""
         return self.loadings.shape[1]
 
-    def apply(self, cube: Cube, mask: Any = None, workers: Workers | None = None) -> Singles:
-        """Return rows × columns × features, with NaN at the pixels that have no data."""
-        workers = workers or Workers()
-        workers.expect(self.passes * STEPS_PER_PASS)
-        return self.denoised(self.project(cube, mask, workers), workers)
-
     def denoised(self, projected: Singles, workers: Workers) -> Singles:
         """Finish what `project` began."""
         return self._remove_texture(self._remove_noise(projected, workers), workers)
 
     def project(self, cube: Cube, mask: Any = None, workers: Workers | None = None) -> Singles:
-        """Return what `apply` does, but without denoising."""
+        """Return rows × columns × features before denoising, with NaN where there are no data."""
         self.check_bands(cube)
         workers, used = workers or Workers(), pixel_mask(mask, cube)
         workers.expect(1)
@@ -167,10 +161,9 @@ def fit_features(
     -------
     features : Features
     image : ndarray
-        The result of `features.apply(cube, mask)`.
+        The cube's features, denoised.
     """
     one_of("reduction", reduction, REDUCTIONS)
-    passes = whole_number("passes", passes, least=0)
     dimension = None if dimension is None else whole_number("dimension", dimension)
     if dimension and reduction == "none":
         raise MixregError("reduction='none' keeps every band, so it takes no dimension.")
@@ -185,7 +178,12 @@ def fit_features(
 
 
 def _fit_projection(
-    cube: Cube, sample: Sample, reduction: str, dimension: int | None, normalise: bool, passes: int
+    cube: Cube,
+    sample: Neighbours,
+    reduction: str,
+    dimension: int | None,
+    normalise: bool,
+    passes: int,
 ) -> Features:
     bands = len(sample.bands)
     if dimension and dimension > bands:
@@ -236,7 +234,7 @@ def _prepared(spectra: Spectra, normalise: bool) -> Floats:
     return prepared
 
 
-def _steps(sample: Sample, normalise: bool) -> Floats:
+def _steps(sample: Neighbours, normalise: bool) -> Floats:
     """Return the differences between neighbouring spectra."""
     own = _prepared(sample.spectra, normalise)
     steps = np.concatenate(

@@ -11,15 +11,14 @@ import numpy as np
 
 from mixreg.core.arrays import Ints
 from mixreg.core.errors import MixregError
-from mixreg.imaging.cube import Georeference
-from mixreg.imaging.extra import require
-from mixreg.imaging.rasters import ENVI_SUFFIXES, data_files, open_raster
-
-MOST_CLASSES = 255
+from mixreg.core.files import PathLike
+from mixreg.imaging.io.cube import Georeference
+from mixreg.imaging.io.extra import require
+from mixreg.imaging.io.rasters import ENVI_SUFFIXES, data_files, open_raster
 
 
 def write_map(
-    path: str | os.PathLike[str],
+    path: PathLike,
     labels: Ints,
     colours: Sequence[Any],
     georeference: Georeference,
@@ -45,10 +44,6 @@ def write_map(
     Path
         The file that holds the pixels.
     """
-    if len(colours) > MOST_CLASSES:
-        raise MixregError(f"A class map holds at most {MOST_CLASSES} classes, not {len(colours)}.")
-    if labels.ndim != 2 or labels.min() < 0 or labels.max() > len(colours):
-        raise MixregError(f"labels must be rows × columns of classes from 0 to {len(colours)}.")
     data, *header = targets = _targets(Path(path).expanduser().absolute())
     for target in targets:
         if target.exists() and any(os.path.exists(own) and target.samefile(own) for own in keep):

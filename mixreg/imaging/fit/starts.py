@@ -7,8 +7,8 @@ import numpy as np
 
 from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.workers import Workers
-from mixreg.imaging.denoising import Singles
-from mixreg.imaging.features import MOST_FEATURES
+from mixreg.imaging.features.denoising import Singles
+from mixreg.imaging.features.projection import MOST_FEATURES
 
 FEWEST_CLUSTERS = 80
 SAMPLE_PIXELS = 8000

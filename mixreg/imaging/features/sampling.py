@@ -8,14 +8,14 @@ import numpy as np
 from mixreg.core.arrays import Bools, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.cube import Cube, Spectra
-from mixreg.imaging.reading import read_map
+from mixreg.imaging.io.cube import Cube, Spectra
+from mixreg.imaging.io.reading import read_map
 
 SAMPLE_PIXELS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Neighbours:
     """Pixels × bands of `spectra`, and of the pixels `above` and `left` (NaN if there is none).
 
     It holds only the usable `bands`, and pixels that have them all. `left_out` lists the other
@@ -41,7 +41,7 @@ def pixel_mask(mask: Any, cube: Cube) -> Bools:
     return np.nan_to_num(given) != 0
 
 
-def draw_sample(cube: Cube, mask: Bools, workers: Workers) -> Sample:
+def draw_sample(cube: Cube, mask: Bools, workers: Workers) -> Neighbours:
     """Sample the pixels that have data, in one pass, however few of the image's they are."""
     triples = _reservoir(cube, mask, workers)
     if not len(triples):
@@ -58,7 +58,9 @@ def draw_sample(cube: Cube, mask: Bools, workers: Workers) -> Sample:
         raise MixregError("Every pixel has the same spectrum, so there is nothing to segment.")
     reasons = {"bad": bad, "empty": empty, "constant": constant}
     spectra, above, left = (triples[complete, which].take(bands, axis=1) for which in range(3))
-    return Sample(spectra, above, left, bands, {k: np.flatnonzero(v) for k, v in reasons.items()})
+    return Neighbours(
+        spectra, above, left, bands, {k: np.flatnonzero(v) for k, v in reasons.items()}
+    )
 
 
 def _reservoir(cube: Cube, mask: Bools, workers: Workers) -> Spectra:

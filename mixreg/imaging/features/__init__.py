@@ -1,0 +1,1 @@
+"""From spectra to the few features that are fitted."""

@@ -1,0 +1,1 @@
+"""The mixture of an image's features."""

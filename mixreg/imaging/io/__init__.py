@@ -1,0 +1,1 @@
+"""Cubes in, and maps out."""
