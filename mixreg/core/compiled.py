@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -62,6 +62,11 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def pointwise(function: Function) -> Function:
+    """Let one row's formula serve kernels, on floats or packs, and Python, on arrays."""
+    return register_jitable(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
 def implements(interface: Callable[..., Any], *owners: type) -> Callable[[Function], Function]:

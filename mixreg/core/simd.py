@@ -2,7 +2,8 @@
 
 Left to itself, the compiler vectorises only innermost loops, and never `exp` or `log`. With
 packs, a loop over any number of covariates can sit inside the loop over rows, and intermediate
-values stay in registers. Packs support ``+ - * /`` with each other and with floats.
+values stay in registers. Packs support ``+ - * /`` with each other and with floats. `exp` and `log`
+also take floats in a kernel, and arrays outside one.
 
 Packs are read from and written to the lines of C-contiguous 2-D arrays, with no bounds check.
 """
@@ -16,7 +17,14 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 
 from mixreg.core.arrays import Floats
 
@@ -209,10 +217,12 @@ def larger(a: Pack, b: Pack) -> Pack:
 
 def exp(x: Pack) -> Pack:
     """Return the exponential of each lane, clamped to ±`EXP_LIMIT`, to 13 digits."""
+    return np.exp(np.clip(x, -EXP_LIMIT, EXP_LIMIT))
 
 
 def log(x: Pack) -> Pack:
     """Return the logarithm of each lane. Lanes must be positive, finite and not subnormal."""
+    return np.log(x)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -221,3 +231,5 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 _lanewise(larger, _larger)
 _lanewise(exp, _exp, arity=1)
 _lanewise(log, _log, arity=1)
+overload(exp)(lambda x: (lambda x: math.exp(x)) if isinstance(x, types.Float) else None)
+overload(log)(lambda x: (lambda x: math.log(x)) if isinstance(x, types.Float) else None)

@@ -61,7 +61,7 @@ class Conditional:
     def normal_scores(self, y: Floats, uniforms: Floats) -> Floats:
         """Return quantile residuals. The `uniforms` spread each count over its step of the cdf."""
         tails = [self.cdf(y, upper) for upper in (False, True)]
-        if self.family.discrete:
+        if self.family.support.is_discrete:
             before = [self.cdf(y - 1, upper) for upper in (False, True)]
             tails = [a + uniforms * (b - a) for a, b in zip(before, tails, strict=True)]
         # The smaller tail keeps its digits.
@@ -76,7 +76,7 @@ class Conditional:
             np.where(matters, lows, np.inf).min(axis=0),
             np.where(matters, highs, -np.inf).max(axis=0),
         )
-        if self.family.discrete:
+        if self.family.support.is_discrete:
             while (is_open := low < high).any():
                 middle = np.floor((low + high) / 2)
                 reached = self.cdf(middle) >= level * (1 - 1e-12)
@@ -110,13 +110,14 @@ class Conditional:
 
     def densest(self, level: float) -> Pieces:
         """Return the smallest set of each row that has probability `level`."""
-        if self.family.discrete:
+        if self.family.support.is_discrete:
             return self._densest_counts(level)
         reach = 1 - special.ndtri((1 - level) / (4 * len(self.weights)))
         levels = special.ndtr(np.linspace(-reach, reach, 25)).clip(1e-15, 1 - 1e-15)
         nodes = self.family.bracket(self.marginals, levels[:, None, None])[0]
         nodes = np.sort(nodes.reshape(-1, self.weights.shape[1]), axis=0)
         nodes = np.vstack([2 * nodes[0] - nodes[-1], nodes, 2 * nodes[-1] - nodes[0]])
+        nodes = nodes.clip(self.family.support.lower)
         heights = np.log(self.density(nodes) + 1e-300)
         self._move_to_turning_points(nodes, heights)
         heights[[0, -1]] = heights.min(axis=0) - 1

@@ -11,7 +11,8 @@ from mixreg.core.arguments import one_of
 from mixreg.core.arrays import Floats, Ints
 from mixreg.core.errors import MixregError
 from mixreg.mixture import runner
-from mixreg.mixture.engine.layout import Layout, coefficients, log_variances
+from mixreg.mixture.engine.gate import Gate
+from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances
 from mixreg.mixture.families import FAMILIES, Family
 from mixreg.mixture.families.family import Marginals
 from mixreg.mixture.gates.logistic import Logistic
@@ -35,11 +36,13 @@ class Mixture:
     sigma : array_like, (K,) or (K, p, p), optional
         Standard deviations, or lower Cholesky factors of the covariances. Counts have none.
     family : str
-        ``"gaussian"``, ``"student"``, ``"poisson"`` or ``"binomial"``.
+        As for `mixreg`.
     df : array_like, (K,), optional
         The degrees of freedom of Student components.
     gate_model : named tuple, optional
         A model of the weights other than the logistic one, such as an image's smooth field.
+    **named : array_like, (K,)
+        In place of `sigma`, the spread under its family's own name, such as a Gamma's `shape`.
 
     Examples
     --------
@@ -53,7 +56,7 @@ class Mixture:
     sigma: Floats
     family: str
     df: Floats | None
-    gate_model: Any
+    gate_model: Gate
 
     def __init__(
         self,
@@ -62,18 +65,22 @@ class Mixture:
         sigma: ArrayLike | None = None,
         family: str = "gaussian",
         df: ArrayLike | None = None,
-        gate_model: Any = None,
+        gate_model: Gate | None = None,
+        **named: ArrayLike,
     ):
         kind = FAMILIES[one_of("family", family, FAMILIES)]()
+        for name, given in named.items():
+            if kind.spread is None or name != kind.spread.name:
+                raise MixregError(f"A {kind.title} mixture has no parameter {name!r}.")
+            sigma = np.abs(given) ** (1 / kind.spread.power) * np.sign(given)
         means, logits = np.array(coef, float), np.array(gate, float)
         if means.ndim not in (2, 3) or logits.ndim != 2 or len(logits) != len(means):
             raise MixregError("coef and gate must each have one row per component.")
         means = means if means.ndim == 3 else means[:, None]
         K, p, _ = means.shape
-        if (sigma is None and not kind.discrete) or (df is None and kind.free_tails):
-            raise MixregError(
-                f"A {kind.title} mixture needs {'df' if sigma is not None else 'sigma'}."
-            )
+        if (sigma is None and kind.spread) or (df is None and kind.tail):
+            absent = kind.spread.name if sigma is None and kind.spread else kind.tail
+            raise MixregError(f"A {kind.title} mixture needs {absent}.")
         roots = np.array(1.0 if sigma is None else sigma, float)
         if roots.shape in ((), (K,)):
             roots = np.broadcast_to(roots, K)[:, None, None] * np.eye(p)
@@ -141,7 +148,7 @@ class Mixture:
         if sample.offset is not None:
             predictor += sample.offset
         scale = np.linalg.norm(self.sigma[:, response], axis=1, keepdims=True)
-        tail = np.zeros((self.K, 1)) if self.df is None else self.df[:, None]
+        tail = np.ones((self.K, 1)) if self.df is None else self.df[:, None]
         return Marginals(
             predictor, scale, tail, np.ones(1) if sample.trials is None else sample.trials
         )
@@ -173,8 +180,8 @@ class Mixture:
             noise = np.array(
                 [np.einsum("nj,jn->n", line[drawn], white) for line in self.sigma.swapaxes(0, 1)]
             )
-            chosen = Marginals(predictor[0], scale[drawn, 0], tail[drawn, 0], trials)
-            return self.distribution.draw(rng, predictor, noise, chosen), drawn
+            chosen = Marginals(predictor, scale[drawn, 0], tail[drawn, 0], trials)
+            return self.distribution.draw(rng, chosen, noise), drawn
 
         return draw
 
@@ -198,20 +205,20 @@ class Mixture:
             unmixing = np.tril(np.linalg.inv(self.sigma / pivots[:, None]), -1)
             theta[:, layout.spread_at : layout.tail_at] = unmixing.reshape(self.K, -1)
         log_variances(layout, theta)[:] = 2 * np.log(pivots)
-        theta[:, -1] = self.distribution.first_tail if self.df is None else np.log(self.df)
+        theta[:, -1] = np.log(FIRST_TAIL if self.df is None else self.df)
         return theta
 
     @classmethod
     def from_theta(cls, model: Model, theta: Floats) -> Self:
         """Return the mixture that the engine's parameters stand for."""
         layout = model.layout(len(theta))
-        family = next(name for name, kind in FAMILIES.items() if kind is type(model.family))
-        gate, tails = theta[:, : layout.r], model.family.tails(theta[:, -1])
+        gate, family = theta[:, : layout.r], model.family
+        tails = np.exp(theta[:, -1]).clip(*family.tail_range) if family.tail else None
         return cls(
             coefficients(layout, theta),
             gate,
             cholesky_factors(layout, theta),
-            family,
+            family.name,
             tails,
             model.gate,
         )

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from mixreg.mixture.engine.covariance import (
     count_parameters,
     structure_of,
 )
+from mixreg.mixture.engine.drivers import Driver
+from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import EXTRAS, Layout, padded
-from mixreg.mixture.engine.regression import Separate, Shared
+from mixreg.mixture.engine.regression import Separate, Shared, Sharing
 from mixreg.mixture.families import Family
 from mixreg.mixture.sample import Sample
 
@@ -27,7 +28,7 @@ class Model:
     Attributes
     ----------
     family : Family
-    gate : named tuple
+    gate : Gate
         The model of the weights, such as `Logistic`.
     p, q : int
         Responses, and columns of the mean's design.
@@ -40,7 +41,7 @@ class Model:
     """
 
     family: Family
-    gate: Any
+    gate: Gate
     p: int
     q: int
     covariance: str = "VVV"
@@ -54,11 +55,11 @@ class Model:
 
     def n_params(self, K: int) -> float:
         """Return the dimension of the model with K components."""
-        spread = 0 if self.family.discrete else count_parameters(self.structure, K, self.p)
+        spread = count_parameters(self.structure, K, self.p) if self.family.spread else 0
         means = self.p * (K * (self.q - self.shared) + self.shared)
         return self.gate.n_params(K) + means + spread + K * self.family.free_tails
 
-    def drivers(self, floors: Floats) -> tuple[Any, Any, Any]:
+    def drivers(self, floors: Floats) -> tuple[Driver, Gate, Sharing]:
         """Return the family, gate and sharing that select the engine's kernels."""
         sharing = Shared(self.shared) if self.shared else Separate()
         return self.family.driver(self.structure, floors), self.gate, sharing

@@ -8,8 +8,8 @@ from mixreg.mixture.model import Model
 
 
 def mixture_state(mixture: Mixture) -> dict[str, Any]:
-    """Return the parameters, each under the name that its family gives it."""
-    named = {"df": mixture.df, "sigma": None if mixture.distribution.discrete else mixture.sigma}
+    """Return the parameters that the family has."""
+    named = {"df": mixture.df, "sigma": mixture.sigma if mixture.distribution.spread else None}
     return {"coef": mixture.coef, "log_odds": mixture.gate} | named
 
 
@@ -19,4 +19,4 @@ def read_mixture(state: State, model: Model, K: int) -> Mixture:
     gate = state.array("log_odds", K, model.gate.columns)
     sigma = state.array("sigma", K, model.p, model.p) if state.has("sigma") else None
     df = state.array("df", K) if state.has("df") else None
-    return Mixture(coef, gate, sigma, model.family.title.lower(), df, model.gate)
+    return Mixture(coef, gate, sigma, model.family.name, df, model.gate)

@@ -40,7 +40,7 @@ def cov_type_of(cov_type: object, by_row: RowArguments) -> str:
 def family_of(name: object, df: object, covariances: list[object]) -> Family:
     """Return the family, with any given degrees of freedom."""
     family = FAMILIES[one_of("family", name.lower() if isinstance(name, str) else name, FAMILIES)]()
-    if family.discrete and covariances != ["full"]:
+    if not family.spread and covariances != ["full"]:
         raise MixregError(f"{family.title.capitalize()} components have no covariance to choose.")
     if df is None:
         return family

@@ -60,6 +60,7 @@ def _aliased(fit: Fitted) -> Iterator[str]:
 
 def _floors(fit: Fitted) -> Iterator[str]:
     _, p, q = fit.mixture.coef.shape
+    spread = fit.family.spread and fit.family.spread.name
     for k in fit.found.floored:
         size = fit.found.sizes[k]
         cause = "its rows lie on its line, to the resolution of the data"
@@ -70,7 +71,7 @@ def _floors(fit: Fitted) -> Iterator[str]:
             cause = f"it has too few {units} ({size:.1f}) to support less"
         yield (
             f"Component {k + 1} rests on the variance floor: {cause}. "
-            "Its sigma is a bound, with no error."
+            f"Its {spread} is a bound, with no error."
         )
 
 

@@ -14,6 +14,7 @@ from mixreg.mixture.fit.control import Control
 from mixreg.mixture.fit.scaling import Scaling, Totals
 from mixreg.mixture.fit.search import STATUSES, Fit
 from mixreg.mixture.fit.validation import HeldOut
+from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.inference.errors import Errors, entries
 from mixreg.mixture.model import Model
 from mixreg.mixture.state import mixture_state, read_mixture
@@ -33,13 +34,10 @@ def state_of(fit: Fitted) -> dict[str, Any]:
     analysis, coding, data, remote = fit.analysis, fit.coding, fit.data, fit.prepared.remote
     # A Dask frame stays behind, and without it errors cannot be worked out.
     errors = {} if remote is None else remote.errors | {fit.selection.index: fit.estimates.errors}
-    responses, is_df_given = (
-        coding.responses,
-        fit.mixture.df is not None and not fit.family.free_tails,
-    )
+    responses = coding.responses
     return {
         "family": fit.mixture.family,
-        "df": fit.family.least_df if is_df_given else None,  # type: ignore[attr-defined]
+        "df": fit.family.given_tail,
         "responses": {"names": responses.names, "design": formulas.design_state(responses.design)},
         "levels": coding.schema.levels,
         "groups_column": coding.groups,
@@ -64,7 +62,7 @@ def _kind_state(searched: Searched) -> dict[str, Any]:
         "shared_columns": kind.variant.shared,
         "means_whitener": scaling.design,
         "weights_whitener": scaling.gate,
-        "weights_bulk": searched.model.gate.unit,
+        "weights_bulk": searched.model.gate.unit,  # type: ignore[attr-defined]
         "least_squares": scaling.base,
         "residual_sd": scaling.scales,
         "fits": [
@@ -154,7 +152,7 @@ def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Search
         state.array("residual_sd", model.p),
     )
     inner = scaling.inner_model(model)
-    inner = replace(inner, gate=inner.gate._replace(unit=state.number("weights_bulk")))
+    inner = replace(inner, gate=Logistic(inner.gate.columns, state.number("weights_bulk")))
     fits = [_fit(fit, model, K) for fit, K in zip(state.parts("fits"), Ks, strict=True)]
     for fit in fits:
         require(fit.mixture is None or scaling.inner(fit.mixture))

@@ -28,8 +28,8 @@ def _description(fit: Fitted) -> list[Block]:
         facts.append(f"shared: {numbers.listed(variant.shared_names)}")
     if len(fit.responses) > 1 or fit.kind.covariance != "full":
         facts.append(f"covariance {fit.kind.covariance}")
-    if fit.mixture.df is not None and not fit.family.free_tails:
-        facts.append(f"df = {fit.mixture.df[0]:g}")
+    if fit.family.given_tail:
+        facts.append(f"df = {fit.family.given_tail:g}")
     facts.append(f"n = {numbers.count(fit.nobs)}")
     if fit.model.grouped:
         facts[-1] += f" in {counted(fit.totals.units, 'group')}"

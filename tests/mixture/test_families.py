@@ -1,35 +1,32 @@
-"""The contract of every family, against SciPy's distributions."""
+"""The contract of every family. It names none, so a new one has only to pass it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from mixreg import Control, Mixture
+from mixreg import Control, Mixture, load, mixreg
 from mixreg.core.workers import Workers
 from mixreg.mixture.conditional import Conditional
 from mixreg.mixture.families import FAMILIES
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.search import search
 from mixreg.mixture.gates.logistic import Logistic
+from mixreg.mixture.inference.information import Information
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 
 TRIALS = 20
-SCIPY = {
-    "gaussian": lambda eta, sigma, df: stats.norm(eta, sigma),
-    "student": lambda eta, sigma, df: stats.t(df, eta, sigma),
-    "poisson": lambda eta, sigma, df: stats.poisson(np.exp(eta)),
-    "binomial": lambda eta, sigma, df: stats.binom(TRIALS, special.expit(eta)),
-}
 
 
 @pytest.fixture(params=FAMILIES)
 def truth(request):
-    sigma = None if FAMILIES[request.param].discrete else [0.3, 0.5]
-    df = [3, 6] if request.param == "student" else None
+    family = FAMILIES[request.param]
+    sigma, df = [0.3, 0.5] if family.spread else None, [3, 6] if family.tail else None
     return Mixture([[-0.5, -0.5], [2, 0.6]], [[0, 0], [0.3, 1]], sigma, request.param, df)
 
 
@@ -45,14 +42,15 @@ def draw(truth, n, seed=0):
 
 
 def reference(truth, sample, method, y):
-    df = None if truth.df is None else truth.df[:, None]
-    laws = SCIPY[truth.family](
-        truth.coef[:, 0] @ sample.design + sample.offset, truth.sigma[:, 0], df
-    )
-    method = "pmf" if method == "pdf" and truth.distribution.discrete else method
-    return (
-        special.softmax(truth.gate @ sample.gate_design, axis=0) * getattr(laws, method)(y)
-    ).sum(axis=0)
+    """The mixture's law from the components' tails alone, which are SciPy's."""
+    family, marginals = truth.distribution, truth.marginals(sample)
+    below, above = (partial(family.cdf, marginals, upper=upper) for upper in (False, True))
+    if method == "pdf":
+        step = 1 if family.support.is_discrete else 2e-6 * np.abs(y).clip(1e-3)
+        low, high = (y - 1, y) if family.support.is_discrete else (y - step / 2, y + step / 2)
+        mass = np.where(below(y) < 0.5, below(high) - below(low), above(low) - above(high))
+    values = mass / step if method == "pdf" else below(y) if method == "cdf" else above(y)
+    return (special.softmax(truth.gate @ sample.gate_design, axis=0) * values).sum(axis=0)
 
 
 def fitted(truth, sample, Ks, control=None):
@@ -63,21 +61,51 @@ def fitted(truth, sample, Ks, control=None):
 def test_density_and_tails(truth):
     sample = draw(truth, 333)
     y, conditional = sample.y[0], Conditional.of(truth, sample)
-    assert_allclose(np.exp(truth.logpdf(sample)), reference(truth, sample, "pdf", y), rtol=1e-11)
-    assert_allclose(conditional.density(y), reference(truth, sample, "pdf", y), rtol=1e-11)
+    assert_allclose(np.exp(truth.logpdf(sample)), reference(truth, sample, "pdf", y), rtol=1e-6)
+    assert_allclose(conditional.density(y), reference(truth, sample, "pdf", y), rtol=1e-6)
     assert_allclose(conditional.cdf(y), reference(truth, sample, "cdf", y), rtol=1e-11)
     assert_allclose(conditional.cdf(y, upper=True), reference(truth, sample, "sf", y), rtol=1e-10)
 
 
-def test_the_density_has_mass_one(truth):
-    step = 1 if truth.distribution.discrete else 0.01
-    y = (
-        np.arange(0, 100 if truth.family == "poisson" else TRIALS + 1)
-        if step == 1
-        else np.arange(-200, 200, step)
+def test_the_information_is_the_curvature_of_the_likelihood(truth):
+    sample, model = draw(truth, 200), Model(truth.distribution, Logistic(2), 1, 2)
+    information = Information(model, truth, 200)
+    sums, parts = information.sums(sample), information.parts
+
+    def llf(step):
+        local = step.reshape(2, -1)
+        moved = replace(
+            truth,
+            coef=truth.coef + local[:, None, parts["coef"]],
+            gate=truth.gate + local[:, parts["gate"]],
+            sigma=truth.sigma[:, 0, 0] * np.exp(local[:, parts["spread"]].sum(axis=1) / 2),
+            df=None if truth.df is None else truth.df * np.exp(local[:, -1]),
+        )
+        return moved.logpdf(sample).sum()
+
+    for step in np.random.default_rng(0).normal(0, 1e-4, (4, len(sums.gradient))):
+        back, here, forth = llf(-step), llf(0 * step), llf(step)
+        assert sums.gradient @ step == pytest.approx((forth - back) / 2, rel=1e-3)
+        assert step @ sums.hessian @ step == pytest.approx(forth - 2 * here + back, rel=1e-4)
+
+
+def test_through_the_verb_to_a_file(truth, tmp_path):
+    sample, family = draw(truth, 1500), truth.distribution
+    data = pd.DataFrame({"x": sample.design[1], "o": sample.offset, "y": sample.y[0]})
+    formula = f"cbind(y, {TRIALS} - y)" if family.has_trials else "y"
+    fit = mixreg(f"{formula} ~ x + offset(o)", data, weights="~ x", K=2, family=family.name)
+    expected = [*truth.coef.ravel()]
+    expected += [*truth.sigma.ravel() ** family.spread.power] if family.spread else []
+    expected += [*truth.df] if family.tail else []
+    z = (fit.params - [*expected, *truth.gate[1]]) / fit.bse
+    assert np.abs(z).max() < 3.5
+    assert 0.3 < (z**2).mean() < 3
+    assert fit.predict().mean() * (TRIALS if family.has_trials else 1) == pytest.approx(
+        data["y"].mean(), rel=0.02
     )
-    sample = replace(rows_at(truth, np.full(len(y), 0.3)), response=y[None] * 1.0)
-    assert np.exp(truth.logpdf(sample)).sum() * step == pytest.approx(1, abs=1e-6)
+    loaded = load(fit.save(tmp_path / "fit"))
+    assert str(loaded.summary()) == str(fit.summary())
+    assert loaded.quantile(data[:5], [0.1, 0.9]).equals(fit.quantile(data[:5], [0.1, 0.9]))
 
 
 def test_simulation_agrees_with_the_cdf(truth):
@@ -92,7 +120,7 @@ def test_simulation_agrees_with_the_cdf(truth):
 def test_quantiles_invert_the_cdf(truth, level):
     sample = draw(truth, 500)
     quantiles = Conditional.of(truth, sample).quantile(level)
-    if truth.distribution.discrete:
+    if truth.distribution.support.is_discrete:
         assert (reference(truth, sample, "cdf", quantiles) >= level - 1e-11).all()
         assert (reference(truth, sample, "cdf", quantiles - 1) < level).all()
     else:
@@ -102,10 +130,10 @@ def test_quantiles_invert_the_cdf(truth, level):
 
 @pytest.mark.parametrize("level", [0.05, 0.5, 0.9, 0.999])
 def test_densest_regions_match_a_search_over_a_grid(truth, level):
-    sample, is_discrete = draw(truth, 12), truth.distribution.discrete
+    sample, is_discrete = draw(truth, 12), truth.distribution.support.is_discrete
     pieces = Conditional.of(truth, sample).densest(level)
     step = 1 if is_discrete else 0.0005
-    grid = np.arange(-20, 60 if is_discrete else 20, step)
+    grid = np.arange(-20, 200 if is_discrete else 60, step)
     for row in range(12):
         density = reference(truth, sample.take([row]), "pdf", grid)
         falling = np.sort(density)[::-1]

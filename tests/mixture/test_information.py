@@ -12,7 +12,6 @@ from mixreg.core.partitions import InMemory
 from mixreg.core.workers import Workers
 from mixreg.mixture.engine.covariance import CODES
 from mixreg.mixture.engine.state import FEASIBLE, Schedule
-from mixreg.mixture.families import FAMILIES
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.search import search
 from mixreg.mixture.gates.logistic import Logistic
@@ -23,7 +22,11 @@ from mixreg.mixture.runner import report
 from mixreg.mixture.sample import Sample
 
 CASES = [("gaussian", 3, code, 0, False) for code in CODES]
-CASES += [(family, 1, "VVV", shared, shared == 1) for family in FAMILIES for shared in (0, 1)]
+CASES += [
+    (family, 1, "VVV", shared, shared == 1)
+    for family in ("gaussian", "student", "poisson", "binomial")
+    for shared in (0, 1)
+]
 CASES += [
     ("student", 2, "VVV", 0, False),
     ("gaussian", 2, "VVV", 1, True),
@@ -132,7 +135,7 @@ def test_errors_in_the_users_units_follow_the_delta_method(case):
     ]
     jacobian = np.diff(ends, axis=0)[0].T / 2e-6
     hessian = ties.T @ information.sums(scaling.inner_sample(model, raw)).hessian @ ties
-    found = estimates.errors(
+    found = estimates.errors_of(
         model, scaling, fit.mixture, (), InMemory(raw.split(40), Workers()), weight
     )
     assert_allclose(found.covariance, jacobian @ np.linalg.inv(-hessian) @ jacobian.T, atol=1e-7)

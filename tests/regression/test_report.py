@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mixreg import MixregError, datasets, mixreg
-from mixreg.regression import analysis as candidates
 from mixreg.regression import analysis
+from mixreg.regression import analysis as candidates
 from mixreg.results import report
 
 NAME, LEVEL = "<b>x</b> & $", "<script>a_b%$</script>"

@@ -5,7 +5,7 @@ Equal across components, Variable, or the Identity.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mixreg.core.arguments import one_of
 from mixreg.core.arrays import Floats
@@ -13,6 +13,7 @@ from mixreg.core.compiled import implements, inlined, kernel
 from mixreg.mixture.engine.floors import soft_floor
 from mixreg.mixture.engine.layout import SIZE, Layout
 from mixreg.mixture.engine.linear import add_scaled, back_substitute, dot, eliminate
+from mixreg.mixture.engine.state import Space
 
 IDENTITY, EQUAL, VARIABLE = 0, 1, 2
 NAMES = {"full": "VVV", "tied": "EEE", "diag": "VVI", "spherical": "VII"}
@@ -59,13 +60,13 @@ def count_parameters(structure: Structure, K: int, p: int) -> int:
     return sum((0, 1, K)[letter] * size for letter, size in zip(structure, sizes, strict=True))
 
 
-def constrain(structure: Any, layout: Layout, space: Any) -> None:
+def constrain(structure: Structure, layout: Layout, space: Space) -> None:
     """Replace the covariances in ``space.scatter`` by the likeliest ones of the structure."""
 
 
 @inlined
 def update_covariances(
-    structure: Structure, hard: Floats, layout: Layout, space: Any, fresh: bool
+    structure: Structure, hard: Floats, layout: Layout, space: Space, fresh: bool
 ) -> None:
     """Estimate the covariances from the scatter of the residuals, within their floors."""
     scatter, pivots, sums = space.scatter, space.variances, space.sums
@@ -138,7 +139,7 @@ def _write_spreads(layout: Layout, scatter: Floats, hard: Floats, theta: Floats)
 
 
 @implements(constrain, Direct)
-def _pool(structure: Direct, layout: Layout, space: Any) -> None:
+def _pool(structure: Direct, layout: Layout, space: Space) -> None:
     if structure.volume == EQUAL:
         for a in range(layout.p):
             for b in range(a + 1):
@@ -151,7 +152,7 @@ def _pool(structure: Direct, layout: Layout, space: Any) -> None:
 
 
 @implements(constrain, Factored)
-def _cycle(structure: Factored, layout: Layout, space: Any) -> None:
+def _cycle(structure: Factored, layout: Layout, space: Space) -> None:
     scatter, axes, variances, sums = space.scatter, space.axes, space.variances, space.sums
     K, p = layout.K, layout.p
     # A run keeps its axes from one iteration to the next, and then needs only a few cycles.

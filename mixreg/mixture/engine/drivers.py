@@ -3,18 +3,30 @@
 Each is a named tuple of its settings, and supplies these bodies with `implements`.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 from mixreg.core.arrays import Floats
+from mixreg.mixture.engine.covariance import Structure
+from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import Layout
+from mixreg.mixture.engine.state import Space
 
 
-def prepare_densities(family: Any, layout: Layout, theta: Floats, constants: Floats) -> None:
+class Driver(NamedTuple):
+    """The settings of a family that its kernels see. Each family has its own copy of this type."""
+
+    structure: Structure
+    floors: Floats
+    least_tail: float
+    most_tail: float
+
+
+def prepare_densities(family: Driver, layout: Layout, theta: Floats, constants: Floats) -> None:
     """Work out what all rows share, in a row of `constants` (p + 2 wide) per component."""
 
 
 def log_densities(
-    family: Any, layout: Layout, theta: Floats, constants: Floats, work: Floats, rows: int
+    family: Driver, layout: Layout, theta: Floats, constants: Floats, work: Floats, rows: int
 ) -> None:
     """Write each component's log-density to its posterior line, and its residuals and extras.
 
@@ -23,7 +35,7 @@ def log_densities(
     """
 
 
-def update_spreads(family: Any, layout: Layout, space: Any, fresh: bool) -> None:
+def update_spreads(family: Driver, layout: Layout, space: Space, fresh: bool) -> None:
     """Write the spreads and tails of ``space.proposal``, from the scatter in ``space.grams``.
 
     Unless the run is `fresh`, the result must fit no worse than those of ``space.best``. A tail
@@ -31,12 +43,12 @@ def update_spreads(family: Any, layout: Layout, space: Any, fresh: bool) -> None
     """
 
 
-def gate_scores(gate: Any, layout: Layout, theta: Floats, work: Floats, rows: int) -> None:
+def gate_scores(gate: Gate, layout: Layout, theta: Floats, work: Floats, rows: int) -> None:
     """Write each component's log-weight, up to a constant, to its prior line."""
 
 
 def add_gate_sums(
-    gate: Any,
+    gate: Gate,
     layout: Layout,
     work: Floats,
     rows: int,
@@ -47,13 +59,13 @@ def add_gate_sums(
     """Add the gradient to `sums`, and if `curved` the negative Hessian to `curvature`."""
 
 
-def gate_step(gate: Any, layout: Layout, space: Any) -> None:
+def gate_step(gate: Gate, layout: Layout, space: Space) -> None:
     """Add a Newton step to the gate of ``space.proposal``.
 
     A gate with a penalty also takes the penalty's gradient from ``space.gradient``.
     """
 
 
-def gate_penalty(gate: Any, layout: Layout, theta: Floats) -> float:
+def gate_penalty(gate: Gate, layout: Layout, theta: Floats) -> float:
     """Return what the gate's roughness takes from the log-likelihood."""
     raise NotImplementedError

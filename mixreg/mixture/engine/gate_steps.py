@@ -5,16 +5,17 @@ posteriors of 0, and the part of the objective that they carry is linear and is 
 """
 
 import math
-from typing import Any
 
 from mixreg.core.compiled import inlined
 from mixreg.mixture.engine import drivers
+from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import LLF, Layout
+from mixreg.mixture.engine.state import Schedule, Space
 from mixreg.mixture.engine.sweep import CURVATURE, GRADIENT
 
 
 @inlined
-def begin(layout: Layout, space: Any) -> None:
+def begin(layout: Layout, space: Space) -> None:
     """Ask for the first pass, at the gate that gave the posteriors."""
     for k in range(layout.K):
         for j in range(layout.r):
@@ -23,7 +24,7 @@ def begin(layout: Layout, space: Any) -> None:
 
 
 @inlined
-def judge(gate: Any, layout: Layout, schedule: Any, space: Any) -> bool:
+def judge(gate: Gate, layout: Layout, schedule: Schedule, space: Space) -> bool:
     """Keep the proposal's gate if its objective rose, or halve it. Say whether to step again."""
     # `gate_memory` holds the best gate so far, then the design's sums under the posteriors.
     cursor, memory, sums, r = space.cursor[0], space.gate_memory, space.sums, layout.r

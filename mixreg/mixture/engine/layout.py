@@ -29,6 +29,9 @@ BLOCK = 256
 TILE = 3
 """Gram matrices are summed in tiles of this side, and padded to a multiple of it."""
 
+FIRST_TAIL = 4.0
+"""The tail of a start, before its log is taken."""
+
 SIZE, LLF, EXTRAS = 0, 1, 2
 
 

@@ -164,3 +164,15 @@ def blend(target: Floats, keep: float, source: Floats, take: float) -> None:
     for j in range(whole, target.size):
         target[0, j] = keep * target[0, j] if keep != 0.0 else 0.0
     add_scaled(target, 0, 0, take, source, 0, 0, target.size if take != 0.0 else 0)
+
+
+@inlined
+def copy(target: Floats, source: Floats) -> None:
+    """Set a matrix to another."""
+    blend(target, 0.0, source, 1.0)
+
+
+@inlined
+def clear(target: Floats) -> None:
+    """Set a matrix to 0."""
+    blend(target, 0.0, target, 0.0)

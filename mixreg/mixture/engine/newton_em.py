@@ -14,8 +14,11 @@ from typing import Any
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import entry, inlined, kernel
 from mixreg.mixture.engine import drivers, gate_steps, quasi_newton, regression
+from mixreg.mixture.engine.drivers import Driver
+from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import LLF, SIZE, Layout
-from mixreg.mixture.engine.linear import blend
+from mixreg.mixture.engine.linear import blend, copy
+from mixreg.mixture.engine.regression import Sharing
 from mixreg.mixture.engine.state import (
     CONVERGED,
     FAILED,
@@ -36,9 +39,9 @@ HESSIAN_EVERY = 5
 
 @entry
 def advance(
-    family: Any,
-    gate: Any,
-    sharing: Any,
+    family: Driver,
+    gate: Gate,
+    sharing: Sharing,
     layout: Layout,
     schedule: Schedule,
     space: Space,
@@ -75,16 +78,16 @@ def advance(
         if stepping:
             drivers.gate_step(gate, layout, space)
         if cursor.newton > 0:
-            blend(space.trial, 0.0, space.proposal, 1.0)
+            copy(space.trial, space.proposal)
         elif updating:
             _choose_trial(layout, schedule, space, run)
         if run.status != RUNNING:
-            blend(thetas[cursor.run], 0.0, space.best, 1.0)
+            copy(thetas[cursor.run], space.best)
             run.penalty = drivers.gate_penalty(gate, layout, space.best)
             cursor.run += 1
             if cursor.run == len(runs):
                 return True
-            blend(space.trial, 0.0, thetas[cursor.run], 1.0)
+            copy(space.trial, thetas[cursor.run])
             cursor.wanted = WHOLE_PASS
             cursor.remembered = cursor.stalls = cursor.has_axes = 0
     return False
@@ -102,7 +105,7 @@ def _judge(
     if usable and run.kind != FEASIBLE:
         return True
     if usable and gain >= -1e-14 * space.total_weight:
-        blend(space.best, 0.0, space.trial, 1.0)
+        copy(space.best, space.trial)
         run.llf = trace[run.iterations] = llf
         run.iterations += 1
         cursor.stalls = cursor.stalls + 1 if gain < schedule.tolerance else 0
@@ -129,9 +132,9 @@ def _judge(
 
 @inlined
 def _update_components(
-    family: Any, sharing: Any, layout: Layout, space: Space, fresh: bool
+    family: Driver, sharing: Sharing, layout: Layout, space: Space, fresh: bool
 ) -> None:
-    blend(space.proposal, 0.0, space.trial, 1.0)
+    copy(space.proposal, space.trial)
     quasi_newton.write_gradient(layout, space.sums, space.trial, space.gradient, space.grams[0])
     regression.load_grams(layout, space.sums, space.grams)
     regression.share_step(sharing, layout, space)
@@ -149,20 +152,20 @@ def _choose_trial(layout: Layout, schedule: Schedule, space: Space, run: Any) ->
     cursor.wanted, cursor.rejections = WHOLE_PASS if is_due else WHOLE_PASS - CURVATURE, 0
     if run.kind != FEASIBLE:
         run.kind = FEASIBLE
-        blend(space.trial, 0.0, space.proposal, 1.0)
+        copy(space.trial, space.proposal)
         return
     # Spreads on a floor, or of a curved structure, could be led astray by any step but EM's.
-    held = run.floored | (cursor.held if run.iterations > 1 else 0)
-    if layout.curved or (held != 0 and not layout.separable):
-        held = -1
-    _write_step(layout, space, held)
+    pinned = run.floored | (cursor.pinned if run.iterations > 1 else 0)
+    if layout.curved or (pinned != 0 and not layout.separable):
+        pinned = -1
+    _write_step(layout, space, pinned)
     length = 1.0
-    if run.iterations == 1 or held != cursor.held or not schedule.accelerate:
-        cursor.remembered, cursor.held = 0, held
+    if run.iterations == 1 or pinned != cursor.pinned or not schedule.accelerate:
+        cursor.remembered, cursor.pinned = 0, pinned
     elif not quasi_newton.remember(space):
         length = min(3.0 * cursor.length, 1e3)
-    blend(space.best_gradient, 0.0, space.gradient, 1.0)
-    blend(space.best_step, 0.0, space.step, 1.0)
+    copy(space.best_gradient, space.gradient)
+    copy(space.best_step, space.step)
     quasi_newton.write_direction(space)
     cursor.slope = quasi_newton.inner(space.direction, space.best_gradient)
     cursor.length = _safe_length(layout, space.best, space.direction, space.floors, length)
@@ -170,16 +173,16 @@ def _choose_trial(layout: Layout, schedule: Schedule, space: Space, run: Any) ->
         _take_plain_step(space)
     _move(space)
     for k in range(layout.K):
-        for j in range(layout.spread_at, layout.tail_at + 1 if held >> k & 1 else 0):
+        for j in range(layout.spread_at, layout.tail_at + 1 if pinned >> k & 1 else 0):
             space.trial[k, j] = space.proposal[k, j]
 
 
 @inlined
-def _write_step(layout: Layout, space: Space, held: int) -> None:
+def _write_step(layout: Layout, space: Space, pinned: int) -> None:
     for k in range(layout.K):
         for j in range(layout.tail_at + 1):
             space.step[k, j] = space.proposal[k, j] - space.best[k, j]
-            if held >> k & 1 and j >= layout.spread_at:
+            if pinned >> k & 1 and j >= layout.spread_at:
                 space.step[k, j] = space.gradient[k, j] = 0.0
 
 
@@ -203,12 +206,12 @@ def _safe_length(
 @inlined
 def _take_plain_step(space: Space) -> None:
     cursor = space.cursor[0]
-    blend(space.direction, 0.0, space.best_step, 1.0)
+    copy(space.direction, space.best_step)
     cursor.remembered, cursor.length = 0, 1.0
     cursor.slope = quasi_newton.inner(space.direction, space.best_gradient)
 
 
 @inlined
 def _move(space: Space) -> None:
-    blend(space.trial, 0.0, space.best, 1.0)
+    copy(space.trial, space.best)
     blend(space.trial, 1.0, space.direction, space.cursor[0].length)

@@ -6,15 +6,13 @@ and Jennrich, 1997). The matrix itself is never needed: it is applied by combini
 """
 
 import math
-from typing import Any
 
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import inlined, kernel
 from mixreg.mixture.engine.layout import SIZE, Layout
-from mixreg.mixture.engine.linear import add_scaled, blend, dot
+from mixreg.mixture.engine.linear import add_scaled, blend, copy, dot
+from mixreg.mixture.engine.state import MEMORY, Space
 
-MEMORY = 10
-"""Steps remembered. Each keeps its move, and the changes in the gradient and in the EM step."""
 MOVE, GRADIENT_CHANGE, STEP_CHANGE = 0, MEMORY, 2 * MEMORY
 
 
@@ -58,7 +56,7 @@ def write_gradient(
 
 
 @inlined
-def remember(space: Any) -> bool:
+def remember(space: Space) -> bool:
     """Keep the move from the best point to the trial, if the likelihood was concave along it."""
     cursor, memory = space.cursor[0], space.memory
     rise = cursor.length * inner(space.direction, space.gradient)
@@ -69,21 +67,21 @@ def remember(space: Any) -> bool:
     cursor.remembered += 1
     space.bends[slot, 0] = bend
     blend(memory[MOVE + slot], 0.0, space.direction, cursor.length)
-    blend(memory[GRADIENT_CHANGE + slot], 0.0, space.best_gradient, 1.0)
+    copy(memory[GRADIENT_CHANGE + slot], space.best_gradient)
     blend(memory[GRADIENT_CHANGE + slot], 1.0, space.gradient, -1.0)
-    blend(memory[STEP_CHANGE + slot], 0.0, space.best_step, 1.0)
+    copy(memory[STEP_CHANGE + slot], space.best_step)
     blend(memory[STEP_CHANGE + slot], 1.0, space.step, -1.0)
     return True
 
 
 @inlined
-def write_direction(space: Any) -> None:
+def write_direction(space: Space) -> None:
     """Write the direction to search from the best point: the EM step, if memory is empty."""
     memory, bends, direction, rest = space.memory, space.bends, space.direction, space.gradient
     newest = space.cursor[0].remembered
     oldest = max(0, newest - MEMORY)
-    blend(direction, 0.0, space.best_step, 1.0)
-    blend(rest, 0.0, space.best_gradient, 1.0)
+    copy(direction, space.best_step)
+    copy(rest, space.best_gradient)
     for age in range(newest - 1, oldest - 1, -1):
         slot = age % MEMORY
         bends[slot, 1] = inner(memory[MOVE + slot], rest) / bends[slot, 0]

@@ -1,12 +1,13 @@
 """The update of the components' coefficients: weighted least squares from the Gram matrices."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import implements, kernel
 from mixreg.mixture.engine.layout import SIZE, Layout
 from mixreg.mixture.engine.linear import back_substitute, eliminate
+from mixreg.mixture.engine.state import Space
 
 
 class Separate(NamedTuple):
@@ -21,7 +22,10 @@ class Shared(NamedTuple):
     columns: int
 
 
-def share_step(sharing: Any, layout: Layout, space: Any) -> None:
+Sharing = Separate | Shared
+
+
+def share_step(sharing: Sharing, layout: Layout, space: Space) -> None:
     """Step the shared coefficients, and take the step out of each component's Gram matrix."""
 
 
@@ -51,12 +55,12 @@ def own_step(layout: Layout, grams: Floats, proposal: Floats) -> None:
 
 
 @implements(share_step, Separate)
-def _nothing_shared(sharing: Separate, layout: Layout, space: Any) -> None:
+def _nothing_shared(sharing: Separate, layout: Layout, space: Space) -> None:
     pass
 
 
 @implements(share_step, Shared)
-def _share_step(sharing: Shared, layout: Layout, space: Any) -> None:
+def _share_step(sharing: Shared, layout: Layout, space: Space) -> None:
     # Generalised least squares over all components, at the covariances of the trial.
     system, grams = space.system, space.grams
     p, q, own, count = layout.p, layout.q, layout.own, sharing.columns

@@ -6,8 +6,11 @@ import numpy as np
 
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.simd import aligned_lines
+from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import BLOCK, TILE, Layout
-from mixreg.mixture.engine.quasi_newton import MEMORY
+
+MEMORY = 10
+"""Steps that BFGS keeps: each one's move, and its changes in the gradient and in the EM step."""
 
 # How a run ended.
 RUNNING, CONVERGED, STOPPED, FAILED = range(4)
@@ -27,11 +30,11 @@ each component that rests on a floor."""
 CURSOR = np.dtype(
     [
         *((name, "i8") for name in ("run", "wanted", "rejections", "stalls")),
-        *((name, "i8") for name in ("remembered", "held", "newton", "has_axes")),
+        *((name, "i8") for name in ("remembered", "pinned", "newton", "has_axes")),
         *((name, "f8") for name in ("length", "slope", "gate_objective")),
     ]
 )
-"""The state of the run in hand. `length` and `slope` describe the step to the trial, and `held`
+"""The state of the run in hand. `length` and `slope` describe the step to the trial, and `pinned`
 has a bit for each component whose spread takes plain EM steps."""
 
 
@@ -80,7 +83,7 @@ class Space(NamedTuple):
 
 
 def allocate(
-    layout: Layout, gate: Any, groups: int, rows: int, total_weight: float | None
+    layout: Layout, gate: Gate, groups: int, rows: int, total_weight: float | None
 ) -> Space:
     """Return the arrays for a model, with room for `groups` and for a report on `rows`.
 

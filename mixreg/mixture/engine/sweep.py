@@ -4,14 +4,15 @@ The pass works on one block of rows at a time, so no array of n × K exists. Its
 partition of the rows, so it serves threads and clusters alike.
 """
 
-from typing import Any
-
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import inlined, kernel
 from mixreg.core.simd import WIDE, Pack, exp, fill, larger, load, log, store, total
 from mixreg.mixture.engine import drivers
+from mixreg.mixture.engine.drivers import Driver
+from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import BLOCK, EXTRAS, LLF, SIZE, TILE, Layout
-from mixreg.mixture.engine.linear import add_tile, blend, multiply, tile_lines
+from mixreg.mixture.engine.linear import add_tile, clear, multiply, tile_lines
+from mixreg.mixture.engine.state import Space
 
 # What a pass is asked for: any sum of these.
 COMPONENTS = 1  # without it, the pass sees the gate alone, as if every posterior were 0
@@ -22,19 +23,21 @@ REPORT = 16  # write each row's posteriors (or weights), then its log-density, t
 
 
 @inlined
-def sweep(family: Any, gate: Any, layout: Layout, table: Floats, space: Any, wanted: int) -> None:
+def sweep(
+    family: Driver, gate: Gate, layout: Layout, table: Floats, space: Space, wanted: int
+) -> None:
     """Evaluate ``space.trial`` on the table, into ``space.sums`` and ``space.curvature``."""
     theta, constants, work, sums = space.trial, space.constants, space.work, space.sums
-    blend(sums, 0.0, sums, 0.0)
+    clear(sums)
     if wanted & CURVATURE:
-        blend(space.curvature, 0.0, space.curvature, 0.0)
+        clear(space.curvature)
     drivers.prepare_densities(family, layout, theta, constants)
     has_components = wanted & COMPONENTS != 0
     grouped = has_components and layout.group_line >= 0
     # The rows of a group share a component, so a first round adds up their log-densities.
     rounds = 2 if grouped and not wanted & GIVEN else 1
     if rounds == 2:
-        blend(space.groups, 0.0, space.groups, 0.0)
+        clear(space.groups)
     for remaining in range(rounds, 0, -1):
         for start in range(0, table.shape[1], BLOCK):
             count = min(BLOCK, table.shape[1] - start)

@@ -7,8 +7,11 @@ from mixreg.mixture.families.poisson import Poisson
 from mixreg.mixture.families.student import Student
 
 FAMILIES: dict[str, type[Family]] = {
-    "gaussian": Gaussian,
-    "student": Student,
-    "poisson": Poisson,
-    "binomial": Binomial,
+    family.name: family
+    for family in (
+        Gaussian,
+        Student,
+        Poisson,
+        Binomial,
+    )
 }

@@ -1,14 +1,67 @@
-"""What the rest of the package asks of a family, beside its kernels."""
+"""The contract of a family of components.
 
+A family declares its support and its parameters. It gives its log-density with the derivatives
+once, as `terms` and `normaliser`, which the engine compiles and the information matrix calls on
+arrays. Its cdf, quantiles and draws come from SciPy and NumPy. A new family extends `Scalar` or
+`Elliptical`, which do the rest.
+"""
+
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
-from mixreg.core.arrays import Bools, Floats
+from mixreg.core.arrays import Bools, Floats, Ints
+from mixreg.core.compiled import pointwise
+from mixreg.core.simd import Pack
 from mixreg.mixture.engine.covariance import Structure
+from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.sample import Sample
+
+Terms = tuple[Pack, Pack, Pack, Pack, Pack, Pack]
+"""A function of (a, b), and its derivatives by a, b, aa, ab and bb."""
+
+
+class Support(NamedTuple):
+    """The values that a response can have."""
+
+    words: str
+    lower: float = -math.inf
+    is_discrete: bool = False
+
+    def holds(self, y: Floats) -> Bools:
+        """Say which values belong."""
+        if self.is_discrete:
+            return (y >= self.lower) & (np.abs(y - y.round()) <= 1e-7)
+        return y > self.lower
+
+
+REAL = Support("numbers")
+POSITIVE = Support("above 0", 0.0)
+COUNTS = Support("whole numbers from 0", 0.0, is_discrete=True)
+
+
+class Link(NamedTuple):
+    """From a mean to its linear predictor, and back."""
+
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
+
+
+IDENTITY = Link(np.asarray, np.asarray)
+LOG = Link(np.log, np.exp)
+LOGIT = Link(special.logit, special.expit)
+
+
+class Spread(NamedTuple):
+    """A parameter with a log link: a `power` of sigma, the spread on the predictor's scale."""
+
+    name: str
+    power: float = 1.0
 
 
 class Marginals(NamedTuple):
@@ -18,6 +71,20 @@ class Marginals(NamedTuple):
     scale: Floats
     tail: Floats
     trials: Floats
+
+
+class Component(NamedTuple):
+    """One component, with its covariance as variances along axes. Ω turns each of the `planes`."""
+
+    coef: Floats
+    axes: Floats
+    variances: Floats
+    planes: tuple[Ints, ...]
+    df: float
+
+    def predictor(self, sample: Sample) -> Floats:
+        """Return the linear predictor, (p, n)."""
+        return self.coef @ sample.design + (0.0 if sample.offset is None else sample.offset)
 
 
 class Derivatives(NamedTuple):
@@ -30,93 +97,109 @@ class Derivatives(NamedTuple):
     hessian: Floats
 
 
-class InvalidResponse(NamedTuple):
-    """The first row whose response the family cannot have, and what it needs."""
-
-    row: int
-    need: str
-
-
 @dataclass(frozen=True)
 class Family(ABC):
     """A distribution whose location is linear in the design, on the scale of its link."""
 
+    name: ClassVar[str]
     title: ClassVar[str]
     """As in "Mixture of 2 Gaussian regressions"."""
-    discrete: ClassVar[bool] = False
-    """A discrete family has one whole-number response, and no spread."""
+    support: ClassVar[Support] = REAL
+    link: ClassVar[Link] = IDENTITY
+    spread: ClassVar[Spread | None] = None
+    tail: ClassVar[str | None] = None
+    """The name of a further parameter with a log link, which stays within `tail_range`."""
     has_trials: ClassVar[bool] = False
     """Whether a response of two columns means successes and failures."""
-    own_lines: ClassVar[int] = 0
-    """Lines of the table that `table_lines` fills."""
-    extras: ClassVar[int] = 0
-    """Lines per component that the kernel writes beside the residuals."""
-    seed_scale: ClassVar[float] = 1.0
+    is_elliptical: ClassVar[bool] = False
+    """Whether the response may be a vector, and may be shifted and scaled."""
+    seed_scale: ClassVar[float] = 0.2
     """The scale of a random start's components, relative to the spread of the data."""
     least_share: ClassVar[float] = 0.0
     """A model with a smaller component is fitted, but no criterion chooses it."""
-    first_tail: ClassVar[float] = 0.0
-    """The tail of a start, as theta holds it."""
+
+    # What `Scalar` and `Elliptical` supply: the lines of the table that `table_lines` fills, those
+    # that the kernel writes for each component, and the type that selects the kernels.
+    own_lines: ClassVar[int] = 0
+    extras: ClassVar[int] = 0
+    driver_type: ClassVar[Any]
+
+    tail_range: tuple[float, float] = (1.0, 1.0)
+
+    def __init_subclass__(cls) -> None:
+        if "terms" in vars(cls):
+            cls.driver_type = NamedTuple(cls.__name__, list(Driver.__annotations__.items()))  # type: ignore[misc]
+            # numba's cache pickles the type, and must find it again by name.
+            cls.driver_type.__module__ = cls.__module__
+            cls.driver_type.__qualname__ = f"{cls.__qualname__}.driver_type"
+            cls.implement_kernels()
+
+    @classmethod
+    @abstractmethod
+    def implement_kernels(cls) -> None:
+        """Give `driver_type` the kernels of `engine.drivers`."""
+
+    @staticmethod
+    @pointwise
+    def normaliser(b: Pack, p: int) -> tuple[Pack, Pack, Pack]:
+        """Return the part of the log-density that has no row in it, and two derivatives in b."""
+        return 0.0, 0.0, 0.0
+
+    def driver(self, structure: Structure, floors: Floats) -> Driver:
+        """Return the named tuple that selects the family's kernels."""
+        return self.driver_type(structure, floors, *self.tail_range)
 
     @property
     def free_tails(self) -> int:
         """Estimated parameters per component, beyond its coefficients and spread."""
-        return 0
+        return int(self.tail_range[0] < self.tail_range[1])
 
-    def tails(self, stored: Floats) -> Floats | None:
-        """Return the degrees of freedom that theta's last column stands for, if any."""
-        return None
+    @property
+    def given_tail(self) -> float | None:
+        """The tail, if there is one and it is not estimated."""
+        return self.tail_range[0] if self.tail and not self.free_tails else None
 
-    def characteristic(self, frequency: Floats, df: Floats) -> Floats:
-        """Return the characteristic function of a continuous error of scale 1."""
-        return np.zeros_like(frequency)
+    def admitting(self, df: Floats | None) -> Self:
+        """Return the family with just the room for these tails, whatever its usual bounds."""
+        return self if df is None else type(self)((float(df.min()), float(df.max())))
 
-    def on_bound(self, df: Floats) -> Bools:
-        """Say which degrees of freedom were estimated at an end of their range."""
-        return np.zeros(len(df), bool)
+    def outside_support(self, sample: Sample) -> Bools:
+        """Say which rows have a response that the family cannot have."""
+        failures = [] if sample.trials is None else [sample.trials - sample.y]
+        return np.logical_not(self.support.holds(np.vstack([sample.y, *failures])).all(axis=0))
 
-    def admitting(self, df: Floats | None) -> "Family":
-        """Return the family with room for these degrees of freedom, whatever its usual bounds."""
-        return self
-
-    def invalid_response(self, sample: Sample) -> InvalidResponse | None:
-        """Find a response that the family cannot have."""
-        return None
+    def linked_response(self, sample: Sample) -> Floats:
+        """Return the response on the scale of the predictor, (p, n). Starts are drawn from it."""
+        return self.link.forward(sample.y)
 
     def table_lines(self, sample: Sample, offset: Floats) -> list[Floats]:
         """Return the lines that the kernel reads, given the fixed part of the predictor."""
         return []
 
-    @abstractmethod
-    def linked_response(self, sample: Sample) -> Floats:
-        """Return the response on the scale of the predictor, (p, n). Starts are drawn from it."""
-
-    @abstractmethod
-    def driver(self, structure: Structure, floors: Floats) -> Any:
-        """Return the named tuple that selects the family's kernels."""
-
-    @abstractmethod
     def mean(self, marginals: Marginals) -> Floats:
         """Return the components' means."""
+        return self.link.inverse(marginals.predictor)
 
-    @abstractmethod
-    def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
-        """Return the components' P(Y ≤ y), or P(Y > y) if `upper`."""
+    def characteristic(self, frequency: Floats, df: Floats) -> Floats:
+        """Return the characteristic function of a continuous error of scale 1."""
+        return np.zeros_like(frequency)
 
     @abstractmethod
     def density(self, marginals: Marginals, y: Floats) -> Floats:
         """Return the components' densities, or probabilities, at y."""
 
     @abstractmethod
+    def derivatives(self, sample: Sample, component: Component, weights: Floats) -> Derivatives:
+        """Differentiate the log-density of one component."""
+
+    @abstractmethod
+    def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
+        """Return the components' P(Y ≤ y), or P(Y > y) if `upper`."""
+
+    @abstractmethod
     def bracket(self, marginals: Marginals, level: Floats) -> tuple[Floats, Floats]:
-        """Return values at or below, and at or above, the components' quantiles."""
+        """Return values at or below, and at or above, the quantiles. Continuous ones are exact."""
 
     @abstractmethod
-    def draw(
-        self, rng: np.random.Generator, predictor: Floats, noise: Floats, rows: Marginals
-    ) -> Floats:
+    def draw(self, rng: np.random.Generator, rows: Marginals, noise: Floats) -> Floats:
         """Draw responses (p, n), given Gaussian `noise` of each row's own covariance."""
-
-    @abstractmethod
-    def derivatives(self, sample: Sample, component: Any, weights: Floats) -> Derivatives:
-        """Differentiate the log-density of a `Component` of the information matrix."""

@@ -27,6 +27,8 @@ from mixreg.mixture.sample import Sample
 # Either grows with the dimension of the model.
 HEAT_ROWS, HEAT_ROWS_PER_PARAMETER = 512, 12
 SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER = 8192, 50
+# Below this, a spread on the scale of a link loses the digits of its normaliser.
+LEAST_DISPERSION = 1e-8
 
 
 def partition(data: Sample | Partitions, model: Model, K: int, workers: Workers) -> Partitions:
@@ -76,11 +78,11 @@ class Problem:
         rng = np.random.default_rng(seed)
         partitions = partition(data, model, largest_K, workers)
         factors = Factors.of(model, partitions)
-        if not model.family.discrete:
+        if model.family.spread:
             factors.check_responses(model)
         scaling, totals = Scaling.of(model, factors), factors.totals
         inner = scaling.inner_model(model)
-        if inner.gate.columns == 0 or (inner.q == 0 and model.family.discrete):
+        if inner.gate.columns == 0 or (inner.q == 0 and not model.family.spread):
             side = "means" if inner.gate.columns else "weights"
             raise MixregError(f"The {side} have no term, or only terms that are 0 on every row.")
         wanted = max(SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER * inner.n_params(largest_K))
@@ -90,10 +92,11 @@ class Problem:
         thin = partial(_thin, inner, scaling, totals, share, int(rng.integers(2**62)))
         pieces = partitions.collect(thin)
         raw = _shuffled(Sample.join(pieces), rng)
-        floors = steps = np.zeros(model.p)
-        if not model.family.discrete:
+        floors, steps = np.full(model.p, LEAST_DISPERSION), np.zeros(model.p)
+        if model.family.is_elliptical:
             steps = np.array([rounding_step(raw.design, response) for response in raw.y])
-            floors = np.maximum(hard_floors(raw.y, steps, scaling.scales), control.min_sigma**2)
+            floors = hard_floors(raw.y, steps, scaling.scales)
+        floors = np.maximum(floors, control.min_sigma**2)
         sample = scaling.inner_sample(model, raw)
         if control.ridge and isinstance(inner.gate, Logistic):
             inner = replace(inner, gate=inner.gate.ridged(raw.gate_design))
@@ -145,7 +148,7 @@ class Problem:
         model, totals = self.model, self.totals
         if model.grouped and totals.units < K:
             return f"{K} components need {K} groups, and there are {totals.units}"
-        spread = 0 if model.family.discrete else 1
+        spread = 1 if model.family.spread else 0
         if model.structure.shape == model.structure.orientation == VARIABLE:
             spread *= model.p
         needed = max(K * (model.q - model.shared + spread), np.ceil(model.n_params(K) / model.p))
@@ -207,7 +210,7 @@ def _thin(
     if share == 1:
         return sample
     inner, starts = scaling.inner_sample(model, sample), sample.unit_starts
-    parts = [inner.design, inner.gate_design, *([] if model.family.discrete else [inner.y])]
+    parts = [inner.design, inner.gate_design, *([inner.y] if model.family.is_elliptical else [])]
     oddness = np.mean([(lines**2).mean(axis=0) for lines in parts if len(lines)], axis=0)
     weights = sample.row_weights[starts]
     chances = share * weights * totals.units / totals.unit_weight

@@ -107,7 +107,7 @@ class Scaling:
         scales = np.maximum(scales, 1e-7 * factors.spans + 1e-150)
         if model.covariance in UNIT_DEPENDENT:
             scales[:] = np.sqrt(np.mean(scales**2))
-        if model.family.discrete:
+        if not model.family.is_elliptical:
             scales[:] = 1.0
         gate = whitening(factors.gate) if isinstance(model.gate, Logistic) else None
         return cls(design, gate, fitted @ design, scales)
@@ -115,7 +115,7 @@ class Scaling:
     def inner_model(self, model: Model) -> Model:
         """Return the model without its aliased columns."""
         own = kept_columns(self.design)[: model.q - model.shared].sum()
-        gate = model.gate if self.gate is None else model.gate._replace(columns=len(self.gate))
+        gate = model.gate if self.gate is None else Logistic(len(self.gate))
         return replace(model, q=len(self.design), shared=len(self.design) - int(own), gate=gate)
 
     def inner_sample(self, model: Model, sample: Sample) -> Sample:
@@ -123,7 +123,7 @@ class Scaling:
         fitted = self.base @ sample.design + (0.0 if sample.offset is None else sample.offset)
         gate_design = sample.gate_design if self.gate is None else self.gate @ sample.gate_design
         inner = replace(sample, design=self.design @ sample.design, gate_design=gate_design)
-        if model.family.discrete:
+        if not model.family.is_elliptical:
             return replace(inner, offset=fitted[0])
         return replace(inner, response=(sample.y - fitted) / self.scales[:, None], offset=None)
 

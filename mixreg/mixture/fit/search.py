@@ -133,7 +133,7 @@ class _Track:
         if race.K == 1:
             return self.starts.pooled(1)[None]
         if race.parent is None:
-            return self.starts.random_lines(race.K, self.problem.control.starts, rng)
+            return self.starts.random_regressions(race.K, self.problem.control.starts, rng)
         if race.origin == MERGE:
             return self.starts.removals(race.parent)
         return (self.starts.splits if race.origin == SPLIT else self.starts.births)(

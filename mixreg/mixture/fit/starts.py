@@ -1,10 +1,10 @@
-"""Parameters to start from: random lines, and the neighbours of a fit."""
+"""Parameters to start from: random regressions, and the neighbours of a fit."""
 
 import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture import runner
-from mixreg.mixture.engine.layout import Layout, coefficients, log_variances
+from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.mixture import cholesky_factors
 from mixreg.mixture.model import Model
@@ -30,16 +30,16 @@ class Starts:
     def pooled(self, K: int) -> Floats:
         """Return K copies of the least-squares fit, as a single set of parameters."""
         theta = np.zeros((K, self.model.layout(K).tail_at + 1))
-        theta[:, -1] = self.model.family.first_tail
+        theta[:, -1] = np.log(FIRST_TAIL)
         return theta
 
-    def random_lines(self, K: int, count: int, rng: np.random.Generator) -> Floats:
+    def random_regressions(self, K: int, count: int, rng: np.random.Generator) -> Floats:
         """Draw K regressions, each through as many random rows as it has coefficients."""
         layout, family = self.model.layout(K), self.model.family
         thetas = np.tile(self.pooled(K), (count, 1, 1))
         rows = rng.integers(self.table.shape[1], size=(count, K, layout.own))
         coefficients(layout, thetas)[..., : layout.own] = self._through(rows)
-        if not family.discrete:
+        if family.spread:
             log_variances(layout, thetas)[:] = 2 * np.log(family.seed_scale * self._spread)
         return thetas
 
@@ -69,7 +69,7 @@ class Starts:
         worst = np.argsort(log_densities)[: max(4 * layout.own, len(log_densities) // 20, 1)]
         rows[1:3] = rng.choice(worst, rows[1:3].shape)
         parents = posteriors[:, rows[:, 0]].argmax(axis=0)
-        # The other rows come from the first one's component, where a line has most to find.
+        # The other rows come from the first one's component, where a regression has most to find.
         for birth in range(3, BIRTHS if layout.own > 1 else 0):
             mass = posteriors[parents[birth]].cumsum()
             rows[birth, 1:] = mass.searchsorted(mass[-1] * rng.random(layout.own - 1))
@@ -77,7 +77,7 @@ class Starts:
         coefficients(layout, thetas[:, -1])[..., : layout.own] = self._through(
             rows[:, : layout.own]
         )
-        if not self.model.family.discrete:
+        if self.model.family.spread:
             log_variances(layout, thetas[:, -1])[:] += 2 * np.log(NARROWING) / layout.p
         return thetas
 

@@ -5,7 +5,7 @@ between adjacent knots. A pixel touches four knots, and a step is a few sweeps o
 an iteration takes time in proportion to the pixels.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mixreg.core.arrays import Floats
 from mixreg.core.compiled import implements, inlined
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.layout import Layout
+from mixreg.mixture.engine.state import Space
 
 SPACING, STIFFNESS = 8, 3.0
 SWEEPS = 4
@@ -167,7 +168,7 @@ def _around(gate: Field, values: Floats, row: int, column: int) -> tuple[float, 
 
 
 @implements(drivers.gate_step, Field)
-def _step(gate: Field, layout: Layout, space: Any) -> None:
+def _step(gate: Field, layout: Layout, space: Space) -> None:
     for k in range(layout.K):
         # `space.step` is free until the proposal is complete.
         surface, gradient, step = space.proposal[k], space.gradient[k], space.step[k]

@@ -1,7 +1,7 @@
 """The gate of the paper: mixing weights that are multinomial-logistic in a design."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mixreg.mixture.engine.linear import (
     eliminate,
     multiply,
 )
+from mixreg.mixture.engine.state import Space
 
 # Keeps the Newton system regular: one shift of every component's gate changes nothing.
 DAMPING = 1e-9
@@ -111,7 +112,7 @@ def _add_sums(
 
 
 @implements(drivers.gate_step, Logistic)
-def _step(gate: Logistic, layout: Layout, space: Any) -> None:
+def _step(gate: Logistic, layout: Layout, space: Space) -> None:
     system, sums, curvature, proposal = space.system, space.sums, space.curvature, space.proposal
     r = layout.r
     size, side = layout.K * r, (r + TILE - 1) // TILE * TILE

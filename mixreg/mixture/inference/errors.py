@@ -18,7 +18,7 @@ from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 
-PARTS = ("mean", "sigma", "covariance", "df", "weights")
+PARTS = ("mean", "spread", "covariance", "tail", "weights")
 MOST_LOCAL_PARAMETERS = 4000
 # A direction of the gate with less information has a standard error above 10 log-odds per
 # standard deviation of the bulk of the covariates.
@@ -55,13 +55,13 @@ def entries(model: Model, scaling: Scaling, K: int) -> list[Entry]:
     listed = []
     for k in range(K):
         listed += [Entry("mean", k, j, column) for j in responses for column in columns]
-        if not model.family.discrete:
-            listed += [Entry("sigma", k, j, j) for j in responses]
+        if model.family.spread:
+            listed += [Entry("spread", k, j, j) for j in responses]
             if model.structure.orientation != IDENTITY:
                 listed += [
                     Entry("covariance", k, j, i) for j in responses for i in range(j + 1, model.p)
                 ]
-        listed += [Entry("df", k, -1, -1)] * model.family.free_tails
+        listed += [Entry("tail", k, -1, -1)] * model.family.free_tails
     gate = [] if scaling.gate is None else np.flatnonzero(kept_columns(scaling.gate)).tolist()
     listed.sort(key=lambda entry: PARTS.index(entry.part))
     return listed + [Entry("weights", k, -1, column) for k in range(1, K) for column in gate]
@@ -72,9 +72,9 @@ def values(mixture: Mixture, listed: Sequence[Entry]) -> Floats:
     covariance = mixture.covariance
     readers = {
         "mean": lambda k, j, column: mixture.coef[k, j, column],
-        "sigma": lambda k, j, _: np.sqrt(covariance[k, j, j]),
+        "spread": lambda k, j, _: np.sqrt(covariance[k, j, j]) ** _power(mixture),
         "covariance": lambda k, j, i: covariance[k, j, i],
-        "df": lambda k, *_: mixture.df[k],  # type: ignore[index]
+        "tail": lambda k, *_: mixture.df[k],  # type: ignore[index]
         "weights": lambda k, _, column: mixture.gate[k, column],
     }
     return np.array([readers[part](*where) for part, *where in listed])
@@ -132,6 +132,10 @@ def errors_of(
     return Errors(covariance, withheld.tolist(), clusters)
 
 
+def _power(mixture: Mixture) -> float:
+    return spread.power if (spread := mixture.distribution.spread) else 1.0
+
+
 def _none(count: int, reason: str) -> Errors:
     return Errors(np.broadcast_to(np.nan, (count, count)), [reason] * count)
 
@@ -148,22 +152,25 @@ def _irregular_directions(
     K, r, own = mixture.K, model.gate.columns, model.q - model.shared
     local = np.eye(K * information.width).reshape(-1, K, information.width)
     absent, divergent = [local[:, 0, :0]], [local[:, 0, :0]]
-    for k, gram in enumerate(sums.held):
+    for k, gram in enumerate(sums.own_grams):
         strengths, directions = np.linalg.eigh(gram)
         coef = local[:, k, parts["coef"]].reshape(len(local), model.p, model.q)[..., :own]
         unseen = directions[:, strengths < 1e-12 * information.total_weight]
         absent.append((coef @ unseen).reshape(len(local), -1))
-        if model.family.discrete:
+        if model.family.support.is_discrete:
             strengths, directions = np.linalg.eigh(-coef[:, 0].T @ sums.hessian @ coef[:, 0])
             divergent.append(coef[:, 0] @ directions[:, np.abs(strengths) < DIVERGENT_INFORMATION])
     strengths, directions = np.linalg.eigh(sums.gate_information[r:, r:])
     gate = local[:, 1:, parts["gate"]].reshape(len(local), -1)
-    bounded = np.zeros(K, bool) if mixture.df is None else model.family.on_bound(mixture.df)
+    (least, most), df = model.family.tail_range, np.ones(K) if mixture.df is None else mixture.df
+    bounded = (df < 1.001 * least) | (df > 0.999 * most)
     return {
         NOT_ESTIMABLE: np.hstack(absent),
         DIVERGENT: np.hstack(divergent),
         SEPARATED: gate
-        @ directions[:, strengths < SEPARATED_INFORMATION * (model.gate.unit or 1) ** 2],
+        @ directions[
+            :, strengths < SEPARATED_INFORMATION * (getattr(model.gate, "unit", 0) or 1) ** 2
+        ],
         FLOORED: local[:, list(floored), parts["spread"]].reshape(len(local), -1),
         BOUNDED: local[:, bounded, parts["tail"]].reshape(len(local), -1),
     }
@@ -179,13 +186,12 @@ def _jacobian(information: Information, scaling: Scaling, listed: Sequence[Entry
             row[k, parts["coef"]][j * q : (j + 1) * q] = scales[j] * scaling.design[:, column]
         elif part == "weights":
             row[k, parts["gate"]] = scaling.gate[:, column]  # type: ignore[index]
-        elif part == "df":
+        elif part == "tail":
             row[k, parts["tail"]] = df
         else:
             left, right = axes[j] * scales[j], axes[column] * scales[column]
             turns = (left[a] * right[b] + left[b] * right[a]) * (variances[b] - variances[a])
             slopes = np.r_[left * right * variances, turns]
-            row[k, parts["spread"]] = slopes / (
-                2 * np.sqrt(left**2 @ variances) if part == "sigma" else 1
-            )
+            half = _power(information.mixture) / 2 if part == "spread" else 1.0
+            row[k, parts["spread"]] = slopes * half * (left**2 @ variances) ** (half - 1)
     return jacobian.reshape(len(listed), -1)

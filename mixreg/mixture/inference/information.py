@@ -13,25 +13,12 @@ from scipy import linalg, sparse
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture.engine.covariance import EQUAL, IDENTITY, VARIABLE
+from mixreg.mixture.families.family import Component
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 
 BLOCK_FLOATS = 2**19
-
-
-class Component(NamedTuple):
-    """One component, with its covariance as variances along axes. Ω turns each of the `planes`."""
-
-    coef: Floats
-    axes: Floats
-    variances: Floats
-    planes: tuple[Ints, ...]
-    df: float
-
-    def predictor(self, sample: Sample) -> Floats:
-        """Return the linear predictor, (p, n)."""
-        return self.coef @ sample.design + (0.0 if sample.offset is None else sample.offset)
 
 
 class Sums(NamedTuple):
@@ -43,7 +30,7 @@ class Sums(NamedTuple):
         What the gate's information would be if the components were observed.
     meat : ndarray
         The outer products of the scores. With clusters, their own sums are kept instead.
-    held : ndarray, (K, own, own)
+    own_grams : ndarray, (K, own, own)
         The Gram matrix of the rows that each component can be said to hold.
     """
 
@@ -51,7 +38,7 @@ class Sums(NamedTuple):
     hessian: Floats
     gate_information: Floats
     meat: Floats
-    held: Floats
+    own_grams: Floats
     cluster_codes: Ints
     cluster_scores: Floats
 
@@ -94,7 +81,7 @@ class Information:
             axes = np.eye(p)[None]
         axes = np.broadcast_to(axes, covariances.shape)
         variances = ((axes.mT @ mixture.sigma) ** 2).sum(axis=2)
-        tails = np.zeros(mixture.K) if mixture.df is None else mixture.df
+        tails = np.ones(mixture.K) if mixture.df is None else mixture.df
         return [
             Component(mixture.coef[k], axes[k], variances[k], planes, tails[k])
             for k in range(mixture.K)
@@ -103,7 +90,7 @@ class Information:
     @cached_property
     def parts(self) -> dict[str, slice]:
         """Where each kind of parameter lies among a component's local ones."""
-        model, has_spread = self.model, not self.model.family.discrete
+        model, has_spread = self.model, self.model.family.spread is not None
         turns = 0 if model.structure.orientation == IDENTITY else model.p * (model.p - 1) // 2
         sizes = {
             "gate": model.gate.columns,
@@ -127,7 +114,7 @@ class Information:
         is_own = np.tile(np.arange(model.q) < model.q - model.shared, model.p)
         blocks = [(np.eye(K)[:, 1:], gate), (np.eye(K), coef[:, is_own])]
         blocks += [(sharing[EQUAL], coef[:, ~is_own]), (np.eye(K), tail)]
-        if not model.family.discrete:
+        if model.family.spread:
             logs, turns = spread[:, : model.p], spread[:, model.p :]
             factors = logs.sum(axis=1, keepdims=True), logs @ linalg.helmert(model.p).T, turns
             blocks += zip([sharing[letter] for letter in model.structure], factors, strict=True)
@@ -176,12 +163,17 @@ class Information:
             clustered = _by_code(sample.clusters[starts], flat * weights)
         elif self.weight_power:
             meat = _gram(flat, weights**self.weight_power)
-        held = self._held(sample, row_posteriors)
+        own_grams = self._own_grams(sample, row_posteriors)
         return Sums(
-            flat @ weights, hessian.reshape(K * width, -1), gate_information, meat, held, *clustered
+            flat @ weights,
+            hessian.reshape(K * width, -1),
+            gate_information,
+            meat,
+            own_grams,
+            *clustered,
         )
 
-    def _held(self, sample: Sample, posteriors: Floats) -> Floats:
+    def _own_grams(self, sample: Sample, posteriors: Floats) -> Floats:
         design = sample.design[: self.model.q - self.model.shared]
         # Every component can pass through a row with leverage 1, but only the likeliest holds it.
         is_alone = (design**2).sum(axis=0) * sample.row_weights > 0.999 * self.total_weight

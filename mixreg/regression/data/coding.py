@@ -83,7 +83,7 @@ class Coding:
     @property
     def response_names(self) -> list[str]:
         """The responses. A binomial's failures are not one."""
-        return self.responses.names[: 1 if self.family.discrete else None]
+        return self.responses.names[: 1 if self.family.has_trials else None]
 
     def model(self, variant: Variant, covariance: str, grouped: bool) -> Model:
         """Return the shape of the mixture that a variant and a covariance structure describe."""
@@ -105,16 +105,16 @@ class Coding:
         if self.family.has_trials:
             trials = values.sum(axis=0) if len(values) == 2 else np.ones(len(sample))
         sample = replace(sample, response=values[: len(self.response_names)], trials=trials)
-        if invalid := self.family.invalid_response(sample):
+        if (outside := self.family.outside_support(sample)).any():
+            row = int(outside.argmax())
             found = ", ".join(
-                f"{n} = {v:g}"
-                for n, v in zip(self.responses.names, values[:, invalid.row], strict=True)
+                f"{n} = {v:g}" for n, v in zip(self.responses.names, values[:, row], strict=True)
             )
-            need = invalid.need
+            need = self.family.support.words
             if self.family.has_trials:
                 need = f"0 or 1, or cbind(successes, failures) of {need}"
             raise MixregError(
                 f"A {self.family.title} response must be {need}, but row "
-                f"{rows.label(invalid.row)} has {found}."
+                f"{rows.label(row)} has {found}."
             )
         return sample

@@ -108,7 +108,7 @@ def prepare(
     schema, rows = Schema.learn(frame, sources.columns, sources.factors, usable)
     family = call.family
     responses = Responses.learn(sources.responses, sources.captured, rows, family.has_trials)
-    if family.discrete and len(responses.names) > 1 + family.has_trials:
+    if not family.is_elliptical and len(responses.names) > 1 + family.has_trials:
         raise MixregError(f"A {family.title} mixture has one response, not {responses.names}.")
     coding = Coding(schema, responses, family, by_row.groups_column)
     variants, matrices = _variants(sources, shared, rows)

@@ -12,7 +12,7 @@ from mixreg.regression.predictions import Predictor
 from mixreg.results.coefficients import wald_table
 
 INDEX = ["part", "component", "response", "term"]
-POSITIVE_PARTS = ("sigma", "df")
+POSITIVE_PARTS = ("spread", "tail")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,10 @@ class Estimates:
         """Name the entries, and read their values."""
         variant, responses = predictor.variant, [*predictor.coding.response_names, ""]
         terms = {"mean": variant.mean_names, "weights": variant.gate.names, "covariance": responses}
+        family = predictor.coding.family
+        named = {"spread": family.spread and family.spread.name, "tail": family.tail}
         labels = [
-            (part, k + 1, responses[j], terms[part][column] if part in terms else part)
+            (named.get(part, part), k + 1, responses[j], named.get(part) or terms[part][column])
             for part, k, j, column in entries
         ]
         # Levels in order of appearance keep pandas' lookups on the leading levels quick and quiet.

@@ -99,5 +99,5 @@ def starts(fit: Fitted, ax: Axes) -> None:
 
 def _residual_name(rows: PlottedRows, response: int) -> str:
     fit = rows.fit
-    name = "randomised quantile residual" if fit.family.discrete else "quantile residual"
+    name = "randomised quantile residual" if fit.family.support.is_discrete else "quantile residual"
     return f"{name} of {fit.responses[response]}" if len(fit.responses) > 1 else name

@@ -1,12 +1,10 @@
 """The plots of a fit along a covariate: its components, its weights and its density."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import special
 
 from mixreg.core.arrays import Floats
 from mixreg.mixture.conditional import Conditional
@@ -19,11 +17,6 @@ from mixreg.results import figures
 
 BAND_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 DENSITY_POINTS = 300
-# How a count or a proportion moves when its predictor does.
-_SHIFTS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "poisson": lambda y, change: y * np.exp(change.clip(max=100)),
-    "binomial": lambda y, change: special.expit(special.logit(y) + change),
-}
 
 
 def data(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) -> None:
@@ -72,8 +65,8 @@ def density(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) 
     shading = conditional.density(np.repeat(ys[:, None], len(transect.grid), axis=1))
     bands = np.array([conditional.quantile(level) for level in BAND_LEVELS])
     variant = fit.variant
-    # Rows with other weights, or counts with other means, cannot be moved onto this density.
-    apart = variant.columns if conditional.family.discrete else variant.gate.columns
+    # Rows with other weights, or with other means under a link, cannot be moved onto this density.
+    apart = variant.gate.columns if fit.family.is_elliptical else variant.columns
     points = None if transect.held_among(apart) else _points(rows, transect, response)
     draw_curves.density(ax, _axis(transect), ys / trials, shading, bands / trials, points)
     held = transect.held_among(variant.columns)
@@ -102,7 +95,9 @@ def _marginal(
     curves = (parts * conditional.weights).mean(axis=2).T
     is_one = not transect.held and (bulk.trials is None or np.ptp(bulk.trials) == 0)
     marks = {level: conditional.quantile(level)[0] for level in levels if is_one}
-    draw_curves.histogram(ax, bulk.y[response], ys, curves, marks, conditional.family.discrete)
+    draw_curves.histogram(
+        ax, bulk.y[response], ys, curves, marks, conditional.family.support.is_discrete
+    )
     figures.label(ax, title, fit.responses[response], "density")
 
 
@@ -110,8 +105,8 @@ def _response_grid(conditional: Conditional) -> Floats:
     low, high = conditional.quantile(0.01).min(), conditional.quantile(0.99).max()
     margin = 0.12 * (high - low)
     ys = np.linspace(low - margin, high + margin, DENSITY_POINTS)
-    if not conditional.family.discrete:
-        return ys
+    if not conditional.family.support.is_discrete:
+        return ys[conditional.family.support.holds(ys)]
     most = conditional.marginals.trials.max() if conditional.family.has_trials else np.inf
     return np.unique(ys.round().clip(0, most))
 
@@ -127,7 +122,8 @@ def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:
             mixture.marginals(each, response).predictor[labels, np.arange(len(x))]
             for each in (sample, transect.sample(x))
         )
-        y = _SHIFTS.get(mixture.family, np.add)(y, held - own)
+        with np.errstate(divide="ignore", over="ignore"):  # a count of 0 stays 0
+            y = rows.fit.family.link.inverse(rows.fit.family.link.forward(y) + held - own)
     if transect.levels:
         x = x + rows.rng(1).uniform(-0.25, 0.25, len(x))
     return Points(x, y, labels)

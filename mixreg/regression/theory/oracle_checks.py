@@ -25,7 +25,7 @@ def assumption_checks(fit: Fitted, kraft_weights: Floats) -> pd.DataFrame:
         if each.mixture is not None
     }
     findings = {"setting": _setting(fit), "bounded coefficients": _coefficients(fit, extents)}
-    if not fit.family.discrete:
+    if fit.family.spread:
         findings["bounded covariances"] = _covariances(fit, extents[fit.selection.index])
     findings |= {"Kraft sum": _kraft(fit, kraft_weights), "optimisation slack": _slack(fit)}
     index = pd.Index(list(findings), name="assumption")
@@ -48,7 +48,7 @@ def _setting(fit: Fitted) -> Finding:
 def _coefficients(fit: Fitted, extents: dict[int, Extent]) -> Finding:
     is_large = {at: max(e.means, e.log_odds) > LARGEST_COEFFICIENT for at, e in extents.items()}
     own = extents[fit.selection.index]
-    unit = "on the link's scale" if fit.family.discrete else "residual sd"
+    unit = "residual sd" if fit.family.is_elliptical else "on the link's scale"
     is_separated = SEPARATED in fit.estimates.errors.withheld
     return not (is_large[fit.selection.index] or is_separated), (
         f"In root mean square, the components lie within {own.means:.3g} {unit} of least "

@@ -54,7 +54,7 @@ def setting_of(
     call = call_of(by_row=by_row, Ks=Ks, **arguments)
     check_family(mixture, call.family)
     # The formulas name responses that are yet to be drawn.
-    blank = 0.5 if not call.family.discrete else 0.0 if call.family.has_trials else 1.0
+    blank = float(not call.family.has_trials) if call.family.support.is_discrete else 0.5
     absent = [name for name in _response_columns(call.formulas[0]) if name not in frame]
     prepared = prepare(call, frame.assign(**dict.fromkeys(absent, blank)), caller_scope(), 0)[0]
     predictor = Predictor(prepared.coding, prepared.kinds[0].variant, mixture)
@@ -69,8 +69,8 @@ def _arguments_of(fit: Fitted, changed: dict[str, Any], has_own_rows: bool) -> d
     arguments: dict[str, Any] = {name: [kind[name] for kind in kinds] for name in kinds[0]}
     arguments["groups"] = fit.data.groups if has_own_rows else fit.coding.groups
     arguments["population"] = fit.data.weights if has_own_rows else None
-    if fit.mixture.df is not None and not fit.family.free_tails and "family" not in changed:
-        arguments["df"] = fit.mixture.df[0]
+    if fit.family.given_tail and "family" not in changed:
+        arguments["df"] = fit.family.given_tail
     if variant.shared and "formula" not in changed:
         terms = dict.fromkeys(restore(variant.mean.terms[at]) for at in variant.shared)
         arguments["shared"] = "~ " + " + ".join(terms)

@@ -114,7 +114,7 @@ def _require(columns: list[str], frame: pd.DataFrame) -> None:
 def check_family(mixture: Mixture, fitted: Family) -> None:
     """Refuse a family whose densities are not on the same values as the truth's."""
     true = mixture.distribution
-    if (fitted.discrete or true.discrete) and type(fitted) is not type(true):
+    if (fitted.support, fitted.has_trials) != (true.support, true.has_trials):
         raise MixregError(f"A {true.title} truth cannot be compared with {fitted.title} fits.")
 
 
