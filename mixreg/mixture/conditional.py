@@ -171,6 +171,10 @@ class Conditional:
 
         ends, slopes = left + (right - left) * gap / rise, np.abs(rise) / (right - left)
         if is_exact:
+            if (at_edge := left == self.family.support.lower).any():
+                # A density that does not fall to 0 at the edge of its support crosses right there.
+                at_edge &= residual(left + 1e-30 * (right - left), slice(None))[0] > 0
+                ends, right = (np.where(at_edge, left, values) for values in (ends, right))
             ends = solve_rising(residual, left, right, ends, 1e-9, slopes)
         return Pieces(row[::2], ends[::2], ends[1::2])
 

@@ -118,10 +118,10 @@ class Mixture:
         gate_design = (
             z.gate_design if isinstance(z, Sample) else _lines(z, "z", self.gate_model.lines)
         )
-        zeros = np.zeros((self.coef.shape[1], gate_design.shape[1]))
+        ones = np.ones((self.coef.shape[1], gate_design.shape[1]))
         # Means do not matter here, so the table leaves their design out.
         blank = replace(self, coef=self.coef[..., :0])
-        sample = Sample(zeros[:0], gate_design, zeros, trials=zeros[0])
+        sample = Sample(ones[:0], gate_design, ones, trials=ones[0])
         return blank._report(sample, gate_only=True).posteriors.T
 
     def posterior(self, x: ArrayLike | Sample, y: Any = None, z: Any = None) -> Floats:
