@@ -16,6 +16,7 @@ LAWS = {
     "student": ({"sigma": 0.7, "df": 2.5}, stats.t(2.5, ETA, 0.7)),
     "poisson": ({}, stats.poisson(np.exp(ETA))),
     "binomial": ({}, stats.binom(20, special.expit(ETA))),
+    "gamma": ({"shape": 2.5}, stats.gamma(2.5, scale=np.exp(ETA) / 2.5)),
 }
 
 

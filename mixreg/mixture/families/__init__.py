@@ -2,6 +2,7 @@
 
 from mixreg.mixture.families.binomial import Binomial
 from mixreg.mixture.families.family import Family
+from mixreg.mixture.families.gamma import Gamma
 from mixreg.mixture.families.gaussian import Gaussian
 from mixreg.mixture.families.poisson import Poisson
 from mixreg.mixture.families.student import Student
@@ -13,5 +14,6 @@ FAMILIES: dict[str, type[Family]] = {
         Student,
         Poisson,
         Binomial,
+        Gamma,
     )
 }
