@@ -15,8 +15,8 @@ from .loading import load as load
 from .mixture.fit.control import Control as Control
 from .mixture.mixture import Mixture as Mixture
 from .regression.inference.bootstrap import Bootstrap as Bootstrap
-from .regression.inference.likelihood_ratio import LikelihoodRatio as LikelihoodRatio
-from .regression.inference.likelihood_ratio import lrtest as lrtest
+from .regression.likelihood_ratio import LikelihoodRatio as LikelihoodRatio
+from .regression.likelihood_ratio import lrtest as lrtest
 from .regression.result import MixregResult as MixregResult
 from .regression.theory.oracle_result import Oracle as Oracle
 from .regression.theory.study import risk_study as risk_study

@@ -8,7 +8,7 @@ from mixreg.mixture.fit.problem import Problem, partition
 from mixreg.mixture.inference import errors
 from mixreg.mixture.sample import Sample
 from mixreg.regression.analysis import Analysis
-from mixreg.regression.inference.estimates import Estimates
+from mixreg.regression.estimates import Estimates
 from mixreg.regression.predictions import Predictor
 from mixreg.selection.selection import Selection
 

@@ -11,7 +11,7 @@ from mixreg.core.arguments import one_of, whole_number
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.mixture.inference.errors import Errors
-from mixreg.regression.inference.estimates import INDEX, Estimates
+from mixreg.regression.estimates import INDEX, Estimates
 
 
 def wald_test(

@@ -18,7 +18,7 @@ from mixreg.regression import checks
 from mixreg.regression.analysis import Settings
 from mixreg.regression.data.prepared import Prepared
 from mixreg.regression.data.rows import positive
-from mixreg.regression.result import MixregResult
+from mixreg.regression.fitted import Fitted
 from mixreg.regression.theory.replication import Replicate, Replicator
 from mixreg.regression.theory.setting import setting_of
 from mixreg.regression.theory.study_result import RiskStudy
@@ -89,8 +89,8 @@ def risk_study(
     Ks, count, seed = component_counts(K), whole_number("replicates", replicates), seed_of(seed)
     rules, rho = [criteria.checked(criterion)], number("rho", rho, high=1)
     rules += [rival for rival in ("bic", "aic") if rival not in rules]
-    if isinstance(truth, MixregResult):
-        truth, control = truth.fitted, control or truth.fitted.settings.control
+    if isinstance(truth := getattr(truth, "fitted", truth), Fitted):
+        control = control or truth.settings.control
     prepared, known = setting_of(truth, covariates, (truth_formula, truth_weights), models, Ks)
     limits.check("models", len(Ks) * len(prepared.kinds), "The collection has")
     settings = Settings(Ks, checks.control_of(control), "observed", False, seed, n_jobs, progress)
