@@ -18,7 +18,7 @@ from sklearn.svm import OneClassSVM
 from statsmodels.datasets import anes96, fair, randhie
 
 import mixreg
-from mixreg.ratio import fit_ratio
+from mixreg.ratio.estimators.fitting import fit_ratio
 
 
 def prediction_errors(train, test, classify, seed):

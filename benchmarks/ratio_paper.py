@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from ratio_common import TOY, densratio, laws, normal, print_table, run_studies, timed, weight_error
 
-from mixreg.ratio import METHODS
+from mixreg.ratio.estimators.methods import METHODS
 
 GRID = np.linspace(-2, 4, 1201)
 PAPER = {"bandwidth": 0.3, "scale": False}

@@ -1,10 +1,10 @@
 from . import datasets as datasets
-from .api.ratio.densratio_result import DensratioResult as DensratioResult
-from .api.ratio.densratio_verb import densratio as densratio
-from .api.ratio.outliers_result import OutliersResult as OutliersResult
-from .api.ratio.outliers_verb import outliers as outliers
-from .api.ratio.shiftreg_result import ShiftregResult as ShiftregResult
-from .api.ratio.shiftreg_verb import shiftreg as shiftreg
+from .ratio.densratio.result import DensratioResult as DensratioResult
+from .ratio.densratio.verb import densratio as densratio
+from .ratio.outliers.result import OutliersResult as OutliersResult
+from .ratio.outliers.verb import outliers as outliers
+from .ratio.shiftreg.result import ShiftregResult as ShiftregResult
+from .ratio.shiftreg.verb import shiftreg as shiftreg
 from .core.errors import MixregError as MixregError
 from .core.errors import MixregWarning as MixregWarning
 from .imaging.io.cube import Cube as Cube

@@ -6,10 +6,13 @@ its name under "is". Nothing here imports the rest of the package, so the rest m
 
 from typing import Any
 
-from mixreg.migration import imaging, regression
+from mixreg.migration import imaging, ratio, regression
 
 _RESULTS = {
     "MixregResult": ("mixreg", regression.fit),
+    "DensratioResult": ("densratio", ratio.densratio),
+    "ShiftregResult": ("shiftreg", ratio.shiftreg),
+    "OutliersResult": ("outliers", ratio.outliers),
     "Oracle": ("oracle", regression.findings),
     "RiskStudy": ("risk_study", regression.findings),
     "SegmentResult": ("segment", imaging.segmentation),

@@ -1,145 +1,130 @@
-"""Samples whose rows are seen a block at a time, wherever they are kept."""
+"""Samples as frames with matching columns, whether they came as frames, Series or arrays."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from mixreg.core.arrays import Floats, Ints
-from mixreg.core.errors import MixregError
-from mixreg.core.workers import Workers
-
-Task = Callable[[Floats], Floats]
-
-BLOCK_ROWS = 512
-"""A block's kernel values, and their copies, fit in the second-level cache."""
-_MOST_GROUPS = 64
+from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError, suggestion
+from mixreg.formula.columns import as_frame, label, numbers, per_row
+from mixreg.formula.lazy import is_lazy
+from mixreg.results.numbers import counted, listed
 
 
-@runtime_checkable
-class Sample(Protocol):
-    """Rows of finite floats. Implement this to fit data that lie in partitions."""
+class GivenSample(NamedTuple):
+    """A sample, the name of its argument, and whether it came with an index and column names."""
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The numbers of rows and of columns."""
+    frame: pd.DataFrame
+    argument: str
+    indexed: bool = True
+    named: bool = True
 
-    def total(self, task: Task, workers: Workers) -> Floats:
-        """Add up `task` over blocks of rows: the sum of `sum_blocks` over the partitions."""
+    def having(self, columns: Sequence[str], order: Sequence[str] = ()) -> "GivenSample":
+        """Return the sample with these `columns`. Without names, its own are those of `order`."""
+        frame = self.frame
+        if not self.named:
+            if not order:
+                raise MixregError(
+                    f"{self.argument} must be a data frame with the columns {listed(columns)}."
+                )
+            frame = frame.T if frame.shape == (len(order), 1) and not self.indexed else frame
+            if frame.shape[1] != len(order):
+                raise MixregError(
+                    f"{self.argument} has {counted(frame.shape[1], 'column')}, but needs "
+                    f"{len(order)}: {listed(order)}."
+                )
+            frame = frame.set_axis(order, axis=1)
+        return self._replace(frame=frame, named=True).checked(columns)
 
-    def take(self, positions: Ints) -> Floats:
-        """Return the rows at these rising positions."""
-
-
-@dataclass(frozen=True)
-class ArraySample:
-    """Rows in one array."""
-
-    rows: Floats
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The numbers of rows and of columns."""
-        return self.rows.shape
-
-    def total(self, task: Task, workers: Workers) -> Floats:
-        """Add up `task` over blocks of rows."""
-        return sum_blocks(task, self.rows, workers)
-
-    def take(self, positions: Ints) -> Floats:
-        """Return the rows at these positions."""
-        return self.rows[positions]
-
-
-@dataclass(frozen=True)
-class MappedSample:
-    """Another sample, transformed a block at a time so that no copy of it exists."""
-
-    source: Sample
-    transform: Task
-    columns: int
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The numbers of rows and of columns."""
-        return self.source.shape[0], self.columns
-
-    def total(self, task: Task, workers: Workers) -> Floats:
-        """Add up `task` over blocks of transformed rows."""
-        transform = self.transform  # a task that travels must not take the source with it
-        return self.source.total(lambda block: task(transform(block)), workers)
-
-    def take(self, positions: Ints) -> Floats:
-        """Return the transformed rows at these positions."""
-        return self.transform(self.source.take(positions))
+    def checked(self, columns: Sequence[str]) -> "GivenSample":
+        """Return the sample, if it has these columns."""
+        for name in columns:
+            if name not in self.frame.columns:
+                advice = suggestion(name, self.frame.columns)
+                raise MixregError(f"{self.argument} has no column {name!r}.{advice}")
+        return self
 
 
-def as_rows(name: str, values: Floats, columns: int | None = None) -> Floats:
-    """Return `values` as rows of finite floats. A vector is one column."""
-    rows = np.asarray(values, dtype=np.float64)
-    rows = rows[:, None] if rows.ndim == 1 else rows
-    if rows.ndim != 2 or rows.shape[1] == 0:
-        raise MixregError(f"{name} must be rows of one or more columns, not of shape {rows.shape}.")
-    if columns is not None and rows.shape[1] != columns:
-        raise MixregError(f"{name} has {rows.shape[1]} columns, where {columns} are needed.")
-    if not np.isfinite(rows).all():
-        column = np.flatnonzero(~np.isfinite(rows).all(axis=0))[0] + 1
-        raise MixregError(f"Column {column} of {name} has missing or infinite values.")
-    return np.ascontiguousarray(rows)
-
-
-def as_samples(
-    train: Floats | Sample, test: Floats | Sample, names: tuple[str, str] = ("train", "test")
-) -> tuple[Sample, Sample]:
-    """Return two samples with the same columns and at least two rows each."""
-    first, second = (
-        given
-        if not isinstance(given, np.ndarray) and isinstance(given, Sample)
-        else ArraySample(as_rows(name, given))
-        for name, given in zip(names, (train, test), strict=True)
-    )
-    for name, sample in zip(names, (first, second), strict=True):
-        if sample.shape[0] < 2:
-            raise MixregError(f"{name} needs at least 2 complete rows, but has {sample.shape[0]}.")
-    if first.shape[1] != second.shape[1]:
-        raise MixregError(
-            f"{names[0]} has {first.shape[1]} columns and {names[1]} has {second.shape[1]}. "
-            "They must have the same."
+def as_sample(data: Any, argument: str, columns: Sequence[str] = ()) -> GivenSample:
+    """Read a sample. A Series is one column, unless its labels are the known `columns`."""
+    if is_lazy(data):
+        raise MixregError(f"{argument} must be in memory here. Pass {argument}.compute().")
+    indexed = isinstance(data, pd.DataFrame | pd.Series)
+    data = data.to_pandas() if hasattr(data, "to_pandas") else data
+    if isinstance(data, pd.Series):
+        if _is_row(data, columns):
+            row = pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name])
+            return GivenSample(as_frame(row), argument)
+        name = "x" if data.name is None else str(data.name)
+        return GivenSample(
+            data.to_frame(name), argument, indexed, len(columns) > 1 and name in columns
         )
-    return first, second
+    is_records = isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
+    has_fields = getattr(getattr(data, "dtype", None), "names", None)
+    if isinstance(data, pd.DataFrame | Mapping) or is_records or has_fields:
+        return GivenSample(as_frame(data, argument), argument, indexed)
+    frame = _array_frame(data, argument)
+    names = ["x"] if frame.shape[1] == 1 else [f"x{at + 1}" for at in range(frame.shape[1])]
+    return GivenSample(frame.set_axis(names, axis=1), argument, indexed=False, named=False)
 
 
-def sum_blocks(task: Task, rows: Floats, workers: Workers | None = None) -> Floats:
-    """Add up `task` over blocks of `rows`, in an order that does not depend on the threads."""
-    crew = workers or Workers()
-    starts = range(0, max(len(rows), 1), BLOCK_ROWS)
-    size = -(-len(starts) // _MOST_GROUPS)
-    groups = [starts[first : first + size] for first in range(0, len(starts), size)]
-    is_long = len(starts) >= _MOST_GROUPS
-    crew.expect(is_long)
-
-    def add(group: range) -> Floats:
-        total = task(rows[group[0] : group[0] + BLOCK_ROWS])
-        for start in group[1:]:
-            crew.checkpoint()
-            total = total + task(rows[start : start + BLOCK_ROWS])
-        if is_long:
-            crew.advance(1 / len(groups))
-        return total
-
-    first, *others = crew.map(add, groups)
-    return sum(others, first)
+def _is_row(values: pd.Series, columns: Sequence[str]) -> bool:
+    if values.index.dtype.kind in "iu":
+        return len(values) == len(columns) > 1 and set(columns) == set(map(str, values.index))
+    return bool(columns) and set(columns) <= set(values.index)
 
 
-def map_blocks(task: Task, rows: Floats, workers: Workers | None = None) -> Floats:
-    """Stack the results of `task`, which gives one entry per row, over blocks of `rows`."""
-    blocks = (rows[start : start + BLOCK_ROWS] for start in range(0, len(rows) or 1, BLOCK_ROWS))
-    return np.concatenate((workers or Workers()).map(task, blocks))
+def _array_frame(data: Any, argument: str) -> pd.DataFrame:
+    if isinstance(data, pd.api.extensions.ExtensionArray | pd.Index):
+        return pd.DataFrame({0: pd.Series(data)})
+    values: Any = [data] if isinstance(data, int | float | np.number) else data
+    try:
+        dimensions = np.ndim(values)
+    except ValueError as error:
+        raise MixregError(f"The rows of {argument} differ in length.") from error
+    if dimensions == 1 and not len(values):
+        return pd.DataFrame({0: np.empty(0)})
+    if dimensions not in (1, 2):
+        advice = " Read a file with pd.read_csv first." if isinstance(data, str) else ""
+        found = f"an array of shape {np.shape(data)}" if dimensions else type(data).__name__
+        raise MixregError(
+            f"{argument} must be a data frame, a Series, or an array of rows, not {found}.{advice}"
+        )
+    return pd.DataFrame(values, copy=False)
 
 
-def draw(sample: Sample, most: int, rng: np.random.Generator) -> Floats:
-    """Return up to `most` different rows, in random order."""
-    count = sample.shape[0]
-    positions = np.sort(rng.choice(count, min(most, count), replace=False))
-    return sample.take(positions)[rng.permutation(len(positions))]
+def paired(first: Any, second: Any, arguments: tuple[str, str]) -> tuple[GivenSample, GivenSample]:
+    """Read two samples. One without column names takes the other's, by position."""
+    one = as_sample(first, arguments[0])
+    other = as_sample(second, arguments[1], list(one.frame.columns) if one.named else ())
+    if other.named and not one.named:
+        one = as_sample(first, arguments[0], list(other.frame.columns))
+        return one.having((), list(other.frame.columns)), other
+    return one, other.having((), list(one.frame.columns))
+
+
+def check_same_columns(first: GivenSample, second: GivenSample) -> None:
+    """Refuse samples that differ in their columns, when no formula picks among them."""
+    for one, other in (first, second), (second, first):
+        extra = [name for name in one.frame.columns if name not in other.frame.columns]
+        if extra:
+            spare = [name for name in other.frame.columns if name not in one.frame.columns]
+            raise MixregError(
+                f"{one.argument} has {listed(map(repr, extra))}, which {other.argument} lacks."
+                f"{suggestion(extra[0], spare)} Columns are matched by name: give both the same, "
+                "or pick the features with formula='~ a + b'."
+            )
+
+
+def row_weights(frame: pd.DataFrame, given: Any, argument: str) -> Floats:
+    """Return weights that are given as a column's name, or with one value for each row."""
+    weights = numbers(values := per_row(frame, given, argument), argument)
+    if weights is None or (weights < 0).any():
+        cause = "be numbers" if weights is None else "not be negative"
+        where = (
+            "" if weights is None else f", as in row {label(values.index, np.nanargmin(weights))}"
+        )
+        raise MixregError(f"{argument} must {cause}{where}.")
+    return weights

@@ -1,1 +1,0 @@
-"""The verbs `densratio`, `shiftreg` and `outliers`, and their results."""

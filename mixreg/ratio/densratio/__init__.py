@@ -1,0 +1,1 @@
+"""`densratio`: the weights that make one sample stand in for another."""

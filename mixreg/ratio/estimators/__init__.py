@@ -1,0 +1,1 @@
+"""The estimators, which see float arrays only."""

@@ -1,0 +1,44 @@
+"""A check, apart from any fit, for test rows that lie where there are no training rows."""
+
+import numpy as np
+
+from mixreg.core.arrays import Floats
+from mixreg.ratio.estimators.kernels import squared_distances
+
+_WORRYING_SHARE = 0.4
+_FALSE_ALARM = 1e-3
+_ANCHORS = 128
+
+
+def share_outside(train: Floats, test: Floats) -> float:
+    """Return the share of test rows beyond every training row, or 0 if that is no worry.
+
+    The rows are shuffled and scaled. They are seen along each column, along the line between the
+    means, and by the distance to the nearest training row. The last two are set up on half of
+    the rows and read on the other half.
+    """
+    (anchors, held), (guides, probes) = (
+        np.split(rows, [min(_ANCHORS, len(rows) // 2)]) for rows in (train, test)
+    )
+    direction = guides.mean(axis=0) - anchors.mean(axis=0)
+
+    def views(rows: Floats) -> Floats:
+        return np.column_stack([rows @ direction, squared_distances(rows, anchors).min(axis=1)])
+
+    margin = 1e-9  # rounding must not tell tied rows apart
+    findings = [
+        ((test > train.max(axis=0)).sum(axis=0).max(), len(train), len(test)),
+        ((test < train.min(axis=0)).sum(axis=0).max(), len(train), len(test)),
+    ]
+    edges = views(held).max(axis=0)
+    beyond = views(probes) > edges + margin * (1 + np.abs(edges))
+    findings.append((beyond.sum(axis=0).max(), len(held), len(probes)))
+
+    level = _FALSE_ALARM / (2 * train.shape[1] + 2)
+    shares, poor = [], False
+    for count, inside, size in findings:
+        # The chance, under one law, that the `count` most extreme rows are all test rows.
+        chance = np.prod((size - np.arange(count)) / (size + inside - np.arange(count)))
+        shares.append(count / size)
+        poor |= bool(shares[-1] > _WORRYING_SHARE and chance < level)
+    return float(max(shares)) if poor else 0.0

@@ -1,0 +1,1 @@
+"""`outliers`: scores and p-values against a clean reference."""

@@ -1,0 +1,1 @@
+"""`shiftreg`: regression and classification under covariate shift."""
