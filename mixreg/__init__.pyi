@@ -1,10 +1,4 @@
 from . import datasets as datasets
-from .ratio.densratio.result import DensratioResult as DensratioResult
-from .ratio.densratio.verb import densratio as densratio
-from .ratio.outliers.result import OutliersResult as OutliersResult
-from .ratio.outliers.verb import outliers as outliers
-from .ratio.shiftreg.result import ShiftregResult as ShiftregResult
-from .ratio.shiftreg.verb import shiftreg as shiftreg
 from .core.errors import MixregError as MixregError
 from .core.errors import MixregWarning as MixregWarning
 from .imaging.io.cube import Cube as Cube
@@ -14,6 +8,12 @@ from .imaging.verb import segment as segment
 from .loading import load as load
 from .mixture.fit.control import Control as Control
 from .mixture.mixture import Mixture as Mixture
+from .ratio.densratio.result import DensratioResult as DensratioResult
+from .ratio.densratio.verb import densratio as densratio
+from .ratio.outliers.result import OutliersResult as OutliersResult
+from .ratio.outliers.verb import outliers as outliers
+from .ratio.shiftreg.result import ShiftregResult as ShiftregResult
+from .ratio.shiftreg.verb import shiftreg as shiftreg
 from .regression.inference.bootstrap import Bootstrap as Bootstrap
 from .regression.likelihood_ratio import LikelihoodRatio as LikelihoodRatio
 from .regression.likelihood_ratio import lrtest as lrtest

@@ -32,7 +32,10 @@ def shiftreg(old: dict[str, Any]) -> dict[str, Any]:
     model = old["model"]
     flattening = model.get("regression", model)["flattening"]
     state = old | {name: formula.rows(old[name]) for name in ("train", "test")}
-    state |= {"levels": model["schema"]["levels"], "ratio": old["ratio"] and densratio(old["ratio"])}
+    state |= {
+        "levels": model["schema"]["levels"],
+        "ratio": old["ratio"] and densratio(old["ratio"]),
+    }
     state |= {"flatten": flattening["power"], "tuning": flattening["tuning"]}
     if model["is"] == "TermsModel":
         return state | {"terms": model | {"design": formula.design(model["design"])}}

@@ -1,1 +1,0 @@
-"""Tables, plots and HTML. This layer takes frames and arrays, and computes no statistics."""
