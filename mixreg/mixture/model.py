@@ -38,6 +38,8 @@ class Model:
         The last so many columns of the design have one coefficient for all components.
     grouped : bool
         Whether the rows come in groups that share a component.
+    frozen : bool
+        Whether the components keep the parameters of the start, so that a run fits the weights.
     """
 
     family: Family
@@ -47,6 +49,7 @@ class Model:
     covariance: str = "VVV"
     shared: int = 0
     grouped: bool = False
+    frozen: bool = False
 
     @cached_property
     def structure(self) -> Structure:
@@ -82,6 +85,7 @@ class Model:
             diagonal=diagonal,
             curved=self.covariance in CURVED,
             separable="E" not in self.covariance,
+            frozen=self.frozen,
             family_line=q + p,
             gate_line=gate_line,
             weight_line=weight_line,

@@ -81,25 +81,10 @@ class MixregResult(Result):
     aic = property(lambda self: self.fitted.criteria["aic"], doc="-2 log L + 2 per parameter.")
     selection = property(lambda self: self.fitted.selection, doc="All the models, and the choice.")
 
-    @property
-    def n_params(self) -> int:
-        """The number of free parameters."""
-        return int(self.fitted.found.n_params)
-
-    @property
-    def bic(self) -> float:
-        """-2 log L + ln n per parameter, where n counts groups if there are any."""
-        return self.fitted.criteria["bic"]
-
-    @property
-    def icl(self) -> float:
-        """BIC, less twice the sum of the log-posteriors of the likeliest components."""
-        return self.fitted.criteria["icl"]
-
-    @property
-    def converged(self) -> bool:
-        """Whether the iteration met its tolerance."""
-        return self.fitted.found.status != "stopped"
+    n_params = property(lambda self: int(self.fitted.found.n_params), doc="The free parameters.")
+    bic = property(lambda self: self.fitted.criteria["bic"], doc="BIC, whose n counts any groups.")
+    icl = property(lambda self: self.fitted.criteria["icl"], doc="BIC plus twice the entropy.")
+    converged = property(lambda self: self.fitted.found.status != "stopped", doc="Tolerance met.")
 
     def select(
         self,

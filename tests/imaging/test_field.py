@@ -10,7 +10,7 @@ from mixreg import Mixture
 from mixreg.core.workers import Workers
 from mixreg.imaging.fit.pixels import Pixels
 from mixreg.mixture.engine import state
-from mixreg.mixture.families.frozen import FrozenGaussian
+from mixreg.mixture.families import Gaussian
 from mixreg.mixture.gates.field import Field
 from mixreg.mixture.model import Model
 from mixreg.mixture.runner import Runner
@@ -48,7 +48,7 @@ def test_the_field_climbs_to_the_maximum_that_scipy_finds(shape, accelerate):
         gradient = pull - basis.T @ (softmax(joint, axis=1) - np.exp(priors))
         return np.sum(surfaces * pull) / 2 - logsumexp(joint, axis=1).sum(), gradient.ravel()
 
-    model = Model(FrozenGaussian(), field, 2, 1, "VVI")
+    model = Model(Gaussian(), field, 2, 1, "VVI", frozen=True)
     start = Mixture(MEANS[:, :, None], np.zeros((3, field.columns)), 1.0, gate_model=field)
     theta = start.theta(model.layout(3))
     runner = Runner(model, model.table(sample), np.zeros(2), float(len(sample)), Workers())

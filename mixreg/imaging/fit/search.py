@@ -17,7 +17,6 @@ from mixreg.imaging.features.denoising import Singles
 from mixreg.imaging.fit.pixels import LEAST_SIGMA, Labels, Pixels
 from mixreg.imaging.fit.starts import Hierarchy
 from mixreg.mixture.engine import state
-from mixreg.mixture.families.frozen import FrozenGaussian
 from mixreg.mixture.fit.scaling import Scaling
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run, Runner
@@ -101,7 +100,7 @@ def fit_weights(
         weights=np.full(mixture.K, ANCHOR_WEIGHT),
     )
     scaling, runner = pixels.prepared(workers, anchors)
-    held = replace(runner, model=replace(runner.model, family=FrozenGaussian()))
+    held = replace(runner, model=replace(runner.model, frozen=True))
     run = _climb(pixels, scaling, held, even, iterations)
     assert run is not None
     return replace(even, gate=scaling.outer(Mixture.from_theta(runner.model, run.theta)).gate)

@@ -51,6 +51,7 @@ class Layout(NamedTuple):
     diagonal: bool
     curved: bool
     separable: bool
+    frozen: bool
     # Lines of the table. The work array starts with a block of it. No groups: group_line is -1.
     family_line: int
     gate_line: int

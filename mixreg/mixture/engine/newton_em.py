@@ -136,6 +136,11 @@ def _update_components(
 ) -> None:
     copy(space.proposal, space.trial)
     quasi_newton.write_gradient(layout, space.sums, space.trial, space.gradient, space.grams[0])
+    if layout.frozen:
+        for k in range(layout.K):
+            for j in range(layout.r, layout.tail_at + 1):
+                space.gradient[k, j] = 0.0
+        return
     regression.load_grams(layout, space.sums, space.grams)
     regression.share_step(sharing, layout, space)
     regression.own_step(layout, space.grams, space.proposal)

@@ -40,7 +40,6 @@ class Logistic(NamedTuple):
 
     @property
     def lines(self) -> int:
-        """Lines of the table that the gate reads."""
         return self.columns
 
     def curvature_shape(self, K: int) -> tuple[int, int]:
@@ -48,11 +47,9 @@ class Logistic(NamedTuple):
         return K * (K - 1) // 2, padded(self.columns) ** 2
 
     def system_side(self, K: int) -> int:
-        """Side of the scratch matrix that `gate_step` needs."""
         return K * self.columns + 1
 
     def level(self, lines: Floats) -> Floats:
-        """Return the coefficients that add 1 to a log-weight on every row, as nearly as may be."""
         return np.linalg.lstsq(lines @ lines.T, lines.sum(axis=1))[0]
 
     def ridged(self, lines: Floats) -> "Logistic":
@@ -66,7 +63,6 @@ class Logistic(NamedTuple):
         return self._replace(unit=float(ratios.min(initial=1.0)))
 
     def n_params(self, K: int) -> float:
-        """Free parameters."""
         return (K - 1) * self.columns
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from mixreg.core.arguments import one_of
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.plots import checks, curves
+from mixreg.regression.plots.coefficients import coefficients
 from mixreg.regression.plots.rows import PlottedRows
 from mixreg.results.figures import Draw
 from mixreg.selection import plots as choice_plots
@@ -35,7 +36,7 @@ def plots_of(fit: Fitted) -> dict[str, Draw]:
         "data": (partial(curves.data, rows), ("x", "response", "at")),
         "weights": (partial(curves.weights, rows), ("x", "at")),
         "density": (partial(curves.density, rows), ("x", "response", "at")),
-        "coefficients": (partial(checks.coefficients, fit), ("response", "terms")),
+        "coefficients": (partial(coefficients, fit), ("response", "terms")),
         "qq": (partial(checks.qq, rows), ("response",)),
         "residuals": (partial(checks.residuals, rows), ("response",)),
         "rootogram": (partial(checks.rootogram, rows), ()),

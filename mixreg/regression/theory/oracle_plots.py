@@ -8,7 +8,7 @@ from mixreg.mixture.inference.divergences import RISKS
 from mixreg.regression.theory import oracle_summary, risk_plots
 from mixreg.regression.theory.findings import Findings
 from mixreg.results.figures import Draw
-from mixreg.selection import drawing
+from mixreg.selection.plots import dimension_jump
 
 _CAPTIONS = {
     "tradeoff": "The bracket is the bias proxy plus pen/n. The inequality is about its minimum.",
@@ -58,7 +58,7 @@ def _jump(oracle: Findings, ax: Axes) -> None:
     path = oracle.kappa_path.join(oracle.table["n_params"], on="model")
     marks = {"used": oracle.kappa, "slope s": oracle.slope}
     kappas, dimensions = path[["kappa_from", "n_params"]].to_numpy().T
-    drawing.dimension_jump(ax, kappas, dimensions, marks)
+    dimension_jump(ax, kappas, dimensions, marks)
 
 
 def _held_out(oracle: Findings, ax: Axes) -> None:

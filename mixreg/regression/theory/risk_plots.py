@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, PercentFormatter
 
 from mixreg.core.arrays import Floats
 from mixreg.results.figures import MUTED, brief, label, legend, series, whole_ticks
-from mixreg.selection.drawing import ring
+from mixreg.selection.plots import ring
 
 RISK_NAMES = {"kl": "KL", "jkl": "Jensen-KL", "hellinger": "squared Hellinger"}
 
