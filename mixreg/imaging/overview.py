@@ -11,7 +11,8 @@ from mixreg.core.workers import Workers
 from mixreg.imaging.features.projection import Features
 from mixreg.imaging.fit.pixels import Labels
 from mixreg.imaging.fit.search import ImageFit
-from mixreg.imaging.io.cube import Cube, Georeference
+from mixreg.imaging.io.cube import Cube
+from mixreg.imaging.io.georeference import Georeference
 
 # Near infrared, red and green, in nanometres: the colour infrared of aerial surveys.
 INFRARED_RED_GREEN = (850, 650, 550)

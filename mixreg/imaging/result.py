@@ -19,7 +19,7 @@ from mixreg.imaging import state, summary
 from mixreg.imaging.features.denoising import Singles
 from mixreg.imaging.fit.pixels import check_memory
 from mixreg.imaging.fitted import Segmentation
-from mixreg.imaging.io.reading import read_cube, read_map
+from mixreg.imaging.io.reading import open_cube, read_map
 from mixreg.imaging.io.writing import write_map
 from mixreg.imaging.prediction import KINDS, LABEL_TYPE, Labeller
 from mixreg.imaging.scoring import score_map
@@ -144,7 +144,10 @@ class SegmentResult(Result):
             `accuracy` under the best one-to-one matching of classes, the adjusted Rand index
             `ari`, the normalised mutual information `nmi`, and the `pixels` that were scored.
         """
-        return score_map(self.labels, read_map(truth))
+        return score_map(
+            self.labels,
+            read_map("truth", truth, self.labels.shape, self.fitted.overview.georeference),
+        )
 
     def predict(
         self,
@@ -172,7 +175,7 @@ class SegmentResult(Result):
             Like the attribute of that name. It is lazy if the cube is a Dask array.
         """
         kind, workers = one_of("kind", kind, KINDS), Workers(n_jobs, progress, "predict")
-        other, features = read_cube(cube), self.fitted.features
+        other, features = open_cube(cube), self.fitted.features
         check_memory(other.shape, features.dimension, self.K, 1)
         return Labeller(self.fitted, kind)(other, mask, workers)
 
@@ -196,12 +199,18 @@ class SegmentResult(Result):
         labels, overview = self.labels, self.fitted.overview
         place, keep = overview.georeference, overview.files
         if cube is not None:
-            other = read_cube(cube)
+            other = open_cube(cube)
             labels = np.asarray(self.predict(other, mask=mask))
             place, keep = other.georeference, keep + other.files
         elif mask is not None:
             raise MixregError("mask goes with cube. To mask the fitted map, pass its cube again.")
-        return write_map(path, labels, class_colours(self.K), place, keep=keep)
+        return write_map(
+            path,
+            {"class": labels},
+            place,
+            {k: ("", c) for k, c in enumerate(class_colours(self.K), 1)},
+            keep,
+        )
 
     def summary(self) -> Summary:
         """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`."""

@@ -45,8 +45,6 @@ def score_map(labels: Ints, truth: Any) -> pd.Series:
 
 def _confusion(labels: Ints, truth: Any) -> Floats:
     truth = np.ma.asarray(truth)
-    if truth.squeeze().shape != labels.squeeze().shape:
-        raise MixregError(f"truth has shape {truth.shape}, but the map has {labels.shape}.")
     true, classes = pd.factorize(truth.data.ravel())
     if truth.dtype.kind in "iuf":
         if np.any(classes != np.round(classes)):

@@ -11,7 +11,7 @@ from mixreg.imaging.features.projection import REDUCTIONS, Features
 from mixreg.imaging.fit.pixels import SPATIAL_MODELS, Pixels
 from mixreg.imaging.fit.search import ImageFit
 from mixreg.imaging.fitted import Segmentation, candidates_of
-from mixreg.imaging.io.cube import Georeference
+from mixreg.imaging.io.georeference import Georeference
 from mixreg.imaging.overview import Overview
 from mixreg.mixture.state import mixture_state, read_mixture
 from mixreg.selection.candidates import Candidate

@@ -20,7 +20,7 @@ from mixreg.imaging.fit.pixels import SPATIAL_MODELS, Pixels, check_memory
 from mixreg.imaging.fit.search import STEPS_PER_CLASS, fit_classes
 from mixreg.imaging.fit.starts import agglomerate
 from mixreg.imaging.fitted import Segmentation, candidates_of
-from mixreg.imaging.io.reading import read_cube
+from mixreg.imaging.io.reading import open_cube, with_axes_checked
 from mixreg.imaging.overview import survey
 from mixreg.imaging.result import SegmentResult, checked_criterion
 from mixreg.mixture.engine.covariance import code_of
@@ -108,7 +108,7 @@ def segment(
     limits.check("models", len(Ks) * len(variants), "The collection has")
     passes = DENOISING_PASSES if _flag("denoise", denoise) else 0
     normalise, workers = _flag("normalise", normalise), Workers(n_jobs, progress, "segment")
-    cube = read_cube(cube)
+    cube = with_axes_checked(open_cube(cube))
     limits.check("bands", cube.shape[2], "The cube has", " Its bands must be its last axis.")
     least = cube.shape[2] if reduction == "none" else min(cube.shape[2], FEWEST_FEATURES)
     check_memory(cube.shape, least, Ks[-1], len(Ks) * len(variants))

@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
-from mixreg import MixregError, read_cube, segment
+from mixreg import MixregError, datasets, read_cube, segment
 
 AXES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 HOLE = np.s_[5:12, 20:31]
@@ -149,6 +149,54 @@ def test_one_wild_pixel_does_not_cost_a_class(cube, truth):
     values = cube.astype(float)
     values[20, 20] = 32767
     assert segment(values, K=3).score(truth)["accuracy"] > 0.98
+
+
+@pytest.mark.parametrize("bands", [1, 3, 12])
+@pytest.mark.parametrize(
+    ("fill", "dtype"),
+    [(0, "u2"), (0, "f4"), (-9999, "i2"), (-32768, "f8"), (-(2**31), "i4"), (-3.4028235e38, "f4")],
+)
+def test_an_undeclared_border_has_no_data(cube, bands, fill, dtype):
+    rows, columns = np.indices(cube.shape[:2])
+    inside = (rows + columns > 12) & (columns < 47)
+    values = np.where(inside[:, :, None], cube[:, :, :bands].astype(dtype), np.array(fill, dtype))
+    found = segment(values, K=3, starts=1)
+    assert_array_equal(found.labels, segment(values, K=3, starts=1, mask=inside).labels)
+    assert_array_equal(found.labels > 0, inside)
+    assert f"{np.sum(~inside)} without data" in str(found.summary())
+
+
+def test_honest_zeros_stay(cube, truth):
+    counts = np.random.default_rng(0).poisson(np.array([0.2, 4, 20])[truth - 1])[:, :, None]
+    assert not np.isnan(read_cube(counts).values).any()
+    black = cube[:, :, :3].copy()
+    black[HOLE] = 0
+    assert not np.isnan(read_cube(black).values).any()
+    black[:3] = 0
+    assert np.isnan(read_cube(black).values).sum() == 3 * 50 * 3
+    assert not np.isnan(read_cube(black, nodata=np.nan).values).any()
+
+
+@pytest.mark.parametrize(
+    ("order", "axes"), [((2, 0, 1), "bands, rows, columns"), ((0, 2, 1), "rows, bands, columns")]
+)
+def test_bands_that_are_not_last_are_noticed(cube, maps, order, axes):
+    for values in (cube, cube[:, :, :4], datasets.load("indian_pines").values):
+        with pytest.raises(MixregError, match=f"axes='{axes}'"):
+            segment(values.transpose(order), K=3)
+    found = segment(read_cube(cube.transpose(order), axes=axes), K=3)
+    assert_array_equal(found.labels, maps.labels)
+
+
+def test_a_truth_of_another_shape_is_refused(maps, truth):
+    with pytest.raises(MixregError, match="truth has shape"):
+        maps.score(truth.T)
+
+
+def test_a_strip_is_not_taken_for_bands():
+    assert read_cube(datasets.load("indian_pines").values[:3]).shape == (3, 145, 200)
+    with pytest.raises(MixregError, match="axes="):
+        read_cube(np.ones((3, 50, 60)))
 
 
 def test_too_many_classes_still_come_back(cube):

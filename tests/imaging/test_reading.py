@@ -268,11 +268,6 @@ def test_bad_arguments(source, options, message):
         read_cube(source, **options)
 
 
-def test_bands_first_is_pointed_out():
-    with pytest.warns(MixregWarning, match="moveaxis"):
-        read_cube(np.ones((3, 50, 60)))
-
-
 def test_missing_extra_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(MixregError, match=r"pip install .\.\[imaging\]"):

@@ -44,7 +44,7 @@ def test_ways_to_leave_a_pixel_unlabelled(truth):
 
 @pytest.mark.parametrize(
     ("truth", "message"),
-    [([[1, 2, 3]], "shape"), ([[0, 0]], "No pixel"), ([[0.5, 1]], "fractions")],
+    [([[0, 0]], "No pixel"), ([[0.5, 1]], "fractions")],
 )
 def test_refusals(truth, message):
     with pytest.raises(MixregError, match=message):

@@ -170,7 +170,7 @@ def test_maps_keep_each_cubes_place(cube, tmp_path, name):
             assert (raster.crs.to_epsg(), raster.transform.c) == (32611, east)
             assert raster.colormap(1)[1][:3] == (0, 114, 178)
             assert_array_equal(raster.read(1), maps.labels)
-    assert maps.score(tmp_path / name)["ari"] == 1
+    assert maps.score(maps.write(tmp_path / name))["ari"] == 1
     with pytest.raises(MixregError, match="the cube itself"):
         maps.write(tmp_path / "a.tif")
 

@@ -93,7 +93,7 @@ class Features:
             centred -= self.centre
             image[rows] = (centred @ self.loadings).reshape(*window.shape[:2], -1)
             workers.advance(len(window) / cube.shape[0])
-        image[~used | ~np.isfinite(image).all(axis=2)] = np.nan
+        image[~used | cube.border | ~np.isfinite(image).all(axis=2)] = np.nan
         return image
 
     def _remove_noise(self, image: Singles, workers: Workers) -> Singles:

@@ -33,17 +33,15 @@ def pixel_mask(mask: Any, cube: Cube) -> Bools:
     """Return rows × columns that are True where a pixel is to be used."""
     if mask is None:
         return np.ones(cube.shape[:2], dtype=bool)
-    given = np.ma.filled(np.ma.asarray(read_map(mask)), 0)
-    if given.shape != cube.shape[:2]:
-        raise MixregError(f"mask has shape {given.shape}, but the image has {cube.shape[:2]}.")
+    given = read_map("mask", mask, cube.shape, cube.georeference)
     if given.dtype.kind not in "biuf":
         raise MixregError(f"mask must be True at the pixels to use, but has dtype {given.dtype}.")
-    return np.nan_to_num(given) != 0
+    return np.nan_to_num(given.filled(0)) != 0
 
 
 def draw_sample(cube: Cube, mask: Bools, workers: Workers) -> Neighbours:
     """Sample the pixels that have data, in one pass, however few of the image's they are."""
-    triples = _reservoir(cube, mask, workers)
+    triples = _reservoir(cube, mask & ~cube.border, workers)
     if not len(triples):
         raise MixregError("No pixel has data: all are NaN, no-data or outside the mask.")
     bad = np.isin(np.arange(cube.shape[2]), cube.bad_bands)

@@ -10,43 +10,19 @@ from numpy.typing import NDArray
 
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.errors import MixregError
+from mixreg.imaging.io.georeference import Georeference
 
 Spectra = NDArray[np.floating[Any]]
 
 WINDOW_VALUES = 2**21
 READ_BYTES = 2**25
 LARGEST_READ_BYTES = 2**28
-# With this many bands, no measured spectrum is exactly 0 or -9999 throughout.
+# A spectrum that is one of these throughout was never measured.
+FILL_VALUES = (-9999, -32768, float(np.finfo(np.float32).min))
+# With this many bands that holds for 0 too. With fewer, black is a fill only in a border.
 FILL_BANDS = 10
-FILL_VALUES = (0, -9999)
-
-
-@dataclass(frozen=True, eq=False)
-class Georeference:
-    """Where the pixels lie on the ground.
-
-    Attributes
-    ----------
-    crs : str
-        The coordinate system as well-known text, or "" if it is unknown.
-    transform : ndarray, optional
-        (a, b, c, d, e, f): a pixel's corner is at x = a·column + b·row + c and
-        y = d·column + e·row + f.
-    control_points : ndarray, optional
-        Rows of (row, column, x, y, z), for an image that has no transform.
-    """
-
-    crs: str = ""
-    transform: Floats | None = None
-    control_points: Floats | None = None
-
-    @property
-    def pixel_area(self) -> float | None:
-        """The area of a pixel, in the squared units of the coordinate system."""
-        if self.transform is None:
-            return None
-        a, b, _, d, e, _ = self.transform
-        return float(abs(a * e - b * d))
+# Counts and clipped values fade into their zeros, through whole numbers up to this.
+FAINT = 3
 
 
 @dataclass(frozen=True)
@@ -58,7 +34,7 @@ class Storage:
     """
 
     read: Callable[[slice], Any]
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]
     dtype: np.dtype[Any]
     chunk_rows: int = 1
     lazy: Any = None
@@ -92,44 +68,65 @@ class Cube:
         The centre of each band, in `wavelength_units` ("" if they are not stated).
     bad_bands : tuple of int
         The bands, from 0, that the file marks as bad. They stay in `values`, but are not fitted.
-    nodata : float or None
-        The stored number that stands for a missing value.
+    nodata : float, ndarray or None
+        The stored number that stands for a missing value, in all bands or in each.
     scale, offset : float or ndarray
         A value is the stored number × `scale` + `offset`.
     georeference : Georeference
     files : tuple of str
         The files that hold the cube.
+    axes_are_assumed : bool
+        Whether nothing said that the bands come last.
     """
 
     storage: Storage
     wavelengths: Floats | None = None
     wavelength_units: str = ""
     bad_bands: tuple[int, ...] = ()
-    nodata: float | None = None
+    nodata: float | Floats | None = None
     scale: float | Floats = 1.0
     offset: float | Floats = 0.0
     georeference: Georeference = field(default_factory=Georeference)
     files: tuple[str, ...] = ()
+    axes_are_assumed: bool = False
 
     def __repr__(self) -> str:
         rows, columns, bands = self.shape
         return f"<Cube: {rows} rows × {columns} columns × {bands} bands, {self.storage.dtype}>"
 
     @property
-    def shape(self) -> tuple[int, int, int]:
+    def shape(self) -> tuple[int, ...]:
         """Rows, columns and bands."""
         return self.storage.shape
 
     @cached_property
     def values(self) -> Spectra:
         """The whole cube, in memory."""
-        values = np.empty(self.shape, self._float_type)
-        for rows, window in self.windows():
-            values[rows] = window
+        values, sizes = np.empty(self.shape, self._float_type), []
+        for rows, stored in self._stored_windows():
+            values[rows] = self.decode(stored)
+            sizes += [peaks(stored)] if self.may_have_border else []
+        if sizes:
+            values[zero_border(np.concatenate(sizes))] = np.nan
         return values
+
+    @property
+    def may_have_border(self) -> bool:
+        """Whether it takes the whole image to tell a fill of zeros from black."""
+        return self.nodata is None and self.shape[2] < FILL_BANDS
+
+    @cached_property
+    def border(self) -> Bools:
+        """Rows × columns that are True in an undeclared border of zeros, which `windows` keeps."""
+        if not self.may_have_border:
+            return np.zeros(self.shape[:2], dtype=bool)
+        return zero_border(np.concatenate([peaks(stored) for _, stored in self._stored_windows()]))
 
     def windows(self) -> Iterator[tuple[slice, Spectra]]:
         """Yield (rows, values[rows]) from top to bottom, a few megabytes at a time."""
+        return ((rows, self.decode(stored)) for rows, stored in self._stored_windows())
+
+    def _stored_windows(self) -> Iterator[tuple[slice, Any]]:
         height, width, bands = self.shape
         per_read = self.storage.rows_per_read
         per_window = max(1, WINDOW_VALUES // (width * bands))
@@ -137,35 +134,63 @@ class Cube:
             stored = self.storage.read(slice(top, min(top + per_read, height)))
             for start in range(0, len(stored), per_window):
                 piece = stored[start : start + per_window]
-                yield slice(top + start, top + start + len(piece)), self._decode(piece)
+                yield slice(top + start, top + start + len(piece)), piece
 
     @property
     def _float_type(self) -> np.dtype[Any]:
         return np.result_type(self.storage.dtype, np.float32)
 
-    def _decode(self, stored: Any) -> Spectra:
+    def decode(self, stored: Any) -> Spectra:
+        """Return the values of a block of stored numbers."""
         values = np.array(np.ma.getdata(stored), dtype=self._float_type, order="C")
-        if np.ma.is_masked(stored):
-            values[stored.mask] = np.nan
-        if self.storage.dtype.kind == "f":
+        if self.nodata is not None or np.ma.is_masked(stored):
+            values[self.declared_missing(stored)] = np.nan
+        fills = [*FILL_VALUES, *[0] * (self.shape[2] >= FILL_BANDS)]
+        if (dtype := self.storage.dtype).kind in "if":
+            fills.append((np.iinfo if dtype.kind == "i" else np.finfo)(dtype).min)
+        good = np.delete(np.arange(self.shape[2]), self.bad_bands)
+        filled = np.isin(values[:, :, good[0]], np.array(fills, dtype=values.dtype))
+        filled[filled] = np.ptp(values[filled][:, good], axis=1) == 0
+        values[filled] = np.nan
+        if dtype.kind == "f":
             values[np.isinf(values)] = np.nan
-        if self.shape[2] >= FILL_BANDS:
-            for fill in FILL_VALUES:
-                values[self._filled_with(values, fill)] = np.nan
-        if self.nodata is not None:
-            # Black, and the white of an 8-bit image, are also honest readings in a single band.
-            if self.nodata == 0 or self.storage.dtype.itemsize == 1:
-                values[self._filled_with(values, self.nodata)] = np.nan
-            else:
-                with np.errstate(over="ignore"):
-                    values[values == values.dtype.type(self.nodata)] = np.nan
         if np.any(self.scale != 1) or np.any(self.offset != 0):
             values *= self.scale
             values += self.offset
         return values
 
-    def _filled_with(self, values: Spectra, fill: float) -> Bools:
-        good = np.delete(np.arange(self.shape[2]), self.bad_bands)
-        filled = values[:, :, good[0]] == fill
-        filled[filled] = (values[filled][:, good] == fill).all(axis=1)
-        return filled
+    def declared_missing(self, stored: Any) -> Bools:
+        """Return which stored numbers are masked, or are the no-data value."""
+        masked, numbers = np.ma.getmaskarray(stored), np.ma.getdata(stored)
+        if self.nodata is None:
+            return masked
+        with np.errstate(over="ignore"):
+            nodata = np.asarray(self.nodata, dtype=self._float_type)
+        equal = numbers == nodata
+        if np.any(is_huge := np.abs(nodata) > 1e30):
+            # A header gives the least float to six digits.
+            equal |= is_huge & (numbers * np.sign(nodata) >= np.abs(nodata) * (1 - 1e-5))
+        # Black, and the white of an 8-bit image, are also honest readings in a single band.
+        if not nodata.ndim and (nodata == 0 or numbers.dtype.itemsize == 1):
+            return masked | np.delete(equal, self.bad_bands, axis=2).all(axis=2, keepdims=True)
+        return masked | equal
+
+
+def peaks(stored: Any) -> Any:
+    """Return rows × columns of the largest size of a pixel's numbers."""
+    return abs(stored.astype(np.float32)).max(axis=2)
+
+
+def zero_border(sizes: Any) -> Bools:
+    """Return the black areas that touch the image's edge, unless the image fades into them."""
+    sizes = np.ma.filled(sizes, np.nan)
+    black, edge = sizes == 0, np.ones(sizes.shape, dtype=bool)
+    edge[1:-1, 1:-1] = False
+    if not (black & edge).any():
+        return black & edge
+    from scipy import ndimage
+
+    areas = ndimage.label(black)[0]
+    border = black & np.isin(areas, areas[edge])
+    shore = sizes[ndimage.binary_dilation(border) & ~border]
+    return border & (2 * np.isin(shore, range(FAINT + 1)).sum() <= len(shore))

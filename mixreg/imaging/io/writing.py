@@ -1,41 +1,49 @@
-"""Class maps as GeoTIFF and ENVI files."""
+"""Maps as GeoTIFF and ENVI files."""
 
 import os
 import re
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
-from mixreg.core.arrays import Ints
 from mixreg.core.errors import MixregError
-from mixreg.core.files import PathLike
-from mixreg.imaging.io.cube import Georeference
+from mixreg.core.files import PathLike, replacing
+from mixreg.imaging.io.envi import ENVI_SUFFIXES, data_files
 from mixreg.imaging.io.extra import require
-from mixreg.imaging.io.rasters import ENVI_SUFFIXES, data_files, open_raster
+from mixreg.imaging.io.georeference import Georeference
+from mixreg.imaging.io.rasters import open_raster
+
+# What GDAL, QGIS, ENVI and ArcGIS keep beside a file, and would take to describe its successor.
+SIDE_FILES = (
+    ".aux.xml", ".aux", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".hdr", ".sta", ".enp",
+    ".vat.dbf", ".vat.cpg",
+)  # fmt: skip
+
+Key = Mapping[int, tuple[str, str]]
+"""The name and the colour, as "#rrggbb", of each class by its number."""
 
 
 def write_map(
     path: PathLike,
-    labels: Ints,
-    colours: Sequence[Any],
+    layers: Mapping[str, np.ndarray],
     georeference: Georeference,
-    *,
+    key: Key | None = None,
     keep: Sequence[str] = (),
 ) -> Path:
-    """Write a class map, with its place on the ground and a colour table.
+    """Write a map with its place on the ground. An old one is replaced only by a whole new one.
 
     Parameters
     ----------
     path : path
         GeoTIFF if it ends in .tif or .tiff. ENVI if it ends in .hdr, .img, .dat and the like.
-    labels : ndarray
-        Rows × columns of classes from 1, where 0 is no data.
-    colours : sequence
-        A matplotlib colour for each class.
+    layers : dict
+        Rows × columns for each band, by its name. No data is NaN, or 0 in a class map.
     georeference : Georeference
+    key : dict, optional
+        The classes, if the one layer is a class map.
     keep : sequence of str
         Files that must not be replaced, such as the cube's own.
 
@@ -44,74 +52,124 @@ def write_map(
     Path
         The file that holds the pixels.
     """
-    data, *header = targets = _targets(Path(path).expanduser().absolute())
-    for target in targets:
+    data, header = _targets(Path(path).expanduser().absolute())
+    stale = [Path(f"{name}{end}") for name in (data, data.resolve()) for end in SIDE_FILES]
+    stale += [Path(f"{data}.HDR"), data.with_suffix(".tfw")] if not header else [header]
+    if header and (plain := data.with_suffix(".hdr")).exists() and data_files(plain) == [data]:
+        stale.append(plain)
+    for target in (data, *stale):
         if target.exists() and any(os.path.exists(own) and target.samefile(own) for own in keep):
             raise MixregError(f"{target} belongs to the cube itself. Give the map another name.")
-    try:
-        # Written beside its place and then moved, so that a failure leaves an old map whole.
-        with tempfile.TemporaryDirectory(dir=data.parent) as folder:
-            draft = Path(folder, data.name)
-            _write(draft, "ENVI" if header else "GTiff", labels, _palette(colours), georeference)
-            # GDAL would let the side file of an earlier map override this one.
-            Path(f"{data}.aux.xml").unlink(missing_ok=True)
-            for written in list(Path(folder).iterdir()):
-                written.replace(data.with_name(written.name))
-    except OSError as error:
-        raise MixregError(f"{data} cannot be written: {error.strerror}.") from error
+    if header and data.is_symlink():
+        raise MixregError(
+            f"{data} is a link, and its header must lie beside it. Give its real path."
+        )
+    require("rasterio")
+    with replacing(data, stale) as draft:
+        try:
+            _write(draft, "ENVI" if header else "GTiff", layers, georeference, key)
+            if header:
+                _finish_header(draft, header.name, key)
+            elif key and any(name for name, _ in key.values()):
+                _write_category_names(draft, key)
+            # GDAL reports a full disk only on the terminal.
+            place = _read_back(draft, layers)
+        except (MixregError, SystemError) as error:  # rasterio's, when GDAL gives no reason
+            raise OSError("it did not come out whole. The disk may be full") from error
+        is_lost = georeference.transform is not None and place.transform is None
+        if header and (
+            is_lost or georeference.offset(place, next(iter(layers.values())).shape) > 0.01
+        ):
+            raise MixregError(
+                "An ENVI header cannot hold this grid, which is sheared, or rotated with oblong "
+                "pixels. Write a GeoTIFF: end the name in .tif."
+            )
     return data
 
 
-def _targets(path: Path) -> list[Path]:
+def _targets(path: Path) -> tuple[Path, Path | None]:
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff"):
-        return [path]
+        return path, None
     if suffix not in (".hdr", *ENVI_SUFFIXES):
         raise MixregError(f"End the name in .tif for GeoTIFF or .hdr for ENVI, not in {suffix}.")
-    data = path
+    data, header = path, path.with_suffix(".hdr")
     if suffix == ".hdr":
         named_in_full = path.with_suffix("").suffix.lower() in ENVI_SUFFIXES[1:]
         data = path.with_suffix("" if named_in_full else ".img")
-    header = data.with_suffix(".hdr")
     others = [name for name in data_files(header) if name != data] if header.exists() else []
     if others:
         raise MixregError(f"{header} describes {others[0].name}. Give the map another name.")
-    return [data, header]
-
-
-def _palette(colours: Sequence[Any]) -> list[list[int]]:
-    from matplotlib.colors import to_rgb
-
-    return [[0, 0, 0], *([round(255 * part) for part in to_rgb(colour)] for colour in colours)]
+    return data, header
 
 
 def _write(
-    path: Path, driver: str, labels: Ints, palette: list[list[int]], place: Georeference
+    path: Path, driver: str, layers: Mapping[str, np.ndarray], place: Georeference, key: Key | None
 ) -> None:
-    rasterio = require("rasterio")
-    profile: dict[str, Any] = {"compress": "deflate"} if driver == "GTiff" else {}
-    profile |= {"height": len(labels), "width": labels.shape[1], "count": 1, "dtype": "uint8"}
-    if place.transform is not None:
-        profile["transform"] = rasterio.Affine(*place.transform)
-    if place.control_points is not None:
-        points = place.control_points.tolist()
-        profile["gcps"] = [rasterio.control.GroundControlPoint(*point) for point in points]
-    crs = rasterio.CRS.from_user_input(place.crs) if place.crs else rasterio.CRS()
-    with open_raster(path, "w", driver=driver, crs=crs, nodata=0, **profile) as raster:
-        if driver == "GTiff":
-            raster.write_colormap(1, dict(enumerate(map(tuple, palette))))
-        raster.write(labels.astype(np.uint8), 1)
-    if driver == "ENVI":
-        _mark_as_classification(path.with_suffix(".hdr"), palette)
+    profile: dict[str, Any] = {"dtype": "float32", "nodata": np.nan}
+    if key:
+        profile = {"dtype": np.min_scalar_type(max(key)), "nodata": 0}
+    if driver == "GTiff":
+        profile |= {"compress": "deflate", "interleave": "band", "bigtiff": "if_safer"}
+    height, width = next(iter(layers.values())).shape
+    profile |= {"height": height, "width": width, "count": len(layers), **place.profile}
+    with open_raster(path, "w", driver=driver, **profile) as raster:
+        if key and driver == "GTiff":
+            raster.write_colormap(1, {number: colour for number, (_, colour) in _entries(key)})
+        for band, (name, values) in enumerate(layers.items(), 1):
+            raster.write(values.astype(profile["dtype"]), band)
+            raster.set_band_description(band, _list_item(name) if driver == "ENVI" else name)
 
 
-def _mark_as_classification(header: Path, palette: list[list[int]]) -> None:
-    # GDAL writes these fields only along with category names, which rasterio cannot set.
-    text = header.read_text(encoding="utf-8").replace("ENVI Standard", "ENVI Classification")
-    text = re.sub(r"description = \{.*?\}\n", "description = {Class map}\n", text, flags=re.DOTALL)
-    names = ",\n".join(["No data", *(f"Class {label}" for label in range(1, len(palette)))])
-    lookup = ",\n".join(", ".join(map(str, colour)) for colour in palette)
-    text += (
-        f"classes = {len(palette)}\nclass names = {{\n{names}}}\nclass lookup = {{\n{lookup}}}\n"
-    )
-    header.write_text(text, encoding="utf-8")
+def _read_back(path: Path, layers: Mapping[str, np.ndarray]) -> Georeference:
+    with open_raster(path) as raster:
+        is_whole = raster.count == len(layers) and all(
+            np.array_equal(raster.read(band), values, equal_nan=True)
+            for band, values in enumerate(layers.values(), 1)
+        )
+        # GDAL reads the missing end of an ENVI file as zeros.
+        size = raster.count * raster.height * raster.width * np.dtype(raster.dtypes[0]).itemsize
+        if not is_whole or (raster.driver == "ENVI" and path.stat().st_size < size):
+            raise MixregError("The draft differs from the map.")
+        return Georeference.of(raster)
+
+
+def _entries(key: Key) -> list[tuple[int, tuple[str, tuple[int, ...]]]]:
+    """Return a name and (red, green, blue) for every number up to the largest class."""
+    table = dict.fromkeys(range(max(key) + 1), ("Unused", (0, 0, 0))) | {0: ("No data", (0, 0, 0))}
+    named: Any = {
+        n: (name or f"Class {n}", tuple(bytes.fromhex(ink[1:]))) for n, (name, ink) in key.items()
+    }
+    return list((table | named).items())
+
+
+def _list_item(name: str) -> str:
+    """Return a name without the marks that would end an item of an ENVI list."""
+    return " ".join(name.translate(str.maketrans(",;{}=", "  ()-")).split())
+
+
+def _finish_header(draft: Path, name: str, key: Key | None) -> None:
+    written = draft.with_suffix(".hdr")
+    text = written.read_text(encoding="utf-8")
+    # GDAL describes the file by the draft's path, here and in its own notes.
+    text = re.sub(r"description = \{.*?\}\n", "description = {Map}\n", text, flags=re.DOTALL)
+    if key:
+        # It writes these fields only along with category names, which rasterio cannot set.
+        entries = [entry for _, entry in _entries(key)]
+        names = ",\n".join(_list_item(name) for name, _ in entries)
+        lookup = ",\n".join(", ".join(map(str, colour)) for _, colour in entries)
+        text = text.replace("ENVI Standard", "ENVI Classification") + f"classes = {len(entries)}\n"
+        text += f"class names = {{\n{names}}}\nclass lookup = {{\n{lookup}}}\n"
+    written.unlink()
+    draft.with_name(name).write_text(text, encoding="utf-8")
+
+
+def _write_category_names(draft: Path, key: Key) -> None:
+    # A GeoTIFF has no room for them, so GDAL keeps them in its notes beside the file.
+    path = Path(f"{draft}.aux.xml")
+    root = ElementTree.parse(path).getroot() if path.exists() else ElementTree.Element("PAMDataset")
+    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    names = ElementTree.SubElement(band, "CategoryNames")
+    for _, (name, _) in _entries(key):
+        ElementTree.SubElement(names, "Category").text = name
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")
