@@ -10,13 +10,18 @@ LIMITS = {
     "weight parameters": 3000,
     "models": 2000,
     "bands": 2500,
+    "terms": 10_000,
+    "levels": 100_000,
+    "constants": 100_000,
+    "operands": 500,
+    "nested operations": 100,
 }
 
 
 def check(what: str, count: float, cause: str, advice: str = "") -> None:
     """Refuse a `count` of something above its limit. The `cause` opens the message."""
     if count > LIMITS[what]:
-        raise MixregError(f"{cause} {count:,} {what}, and the limit is {LIMITS[what]:,}.{advice}")
+        raise MixregError(f"{cause} {count:,.0f} {what}, and the limit is {LIMITS[what]:,}.{advice}")
 
 
 def check_memory(needed: float, cause: str, advice: str = "") -> None:

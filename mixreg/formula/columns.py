@@ -10,6 +10,7 @@ from pandas.api import types
 
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.errors import MixregError, suggestion
+from mixreg.formula.containers import as_column, to_pandas
 from mixreg.formula.tokens import COLUMN, alias, restore
 
 _NUMBER_KINDS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -21,21 +22,24 @@ _WRITTEN_MISSING = {"na", "n/a", "nan", "null", "none", "-", ".", "?", "#n/a"}
 
 def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
     """Return a pandas frame with text column names, from any frame or mapping of columns."""
-    if hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+    data = to_pandas(data)
     if isinstance(data, pd.Series):
         is_row = all(isinstance(label, str) for label in data.index) and not isinstance(
             data.name, str
         )
         data = data.to_frame().T if is_row else data.to_frame()
-    if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
-        data = [data]
-    is_records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
-    is_structured = isinstance(data, np.ndarray) and data.dtype.names is not None
-    if isinstance(data, Mapping) or is_records or is_structured:
+    if isinstance(data, np.ndarray) and data.dtype.names is not None:
+        data = {field: data[field] for field in data.dtype.names}
+    if isinstance(data, Mapping) and all(map(types.is_scalar, data.values())):
+        data = {key: [value] for key, value in data.items()}
+    if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+        keys = dict.fromkeys(key for row in data for key in row)
+        data = {key: [row.get(key) for row in data] for key in keys}
+    if isinstance(data, Mapping):
+        columns = {key: as_column(values, f"Column {key!r}") for key, values in data.items()}
         try:
-            data = pd.DataFrame(data)
-        except ValueError as error:
+            data = pd.DataFrame(columns, index=None if columns else [0])
+        except (ValueError, TypeError) as error:
             raise MixregError(f"{name} cannot be read as a table: {error}.") from error
     if not isinstance(data, pd.DataFrame):
         raise MixregError(
@@ -46,12 +50,19 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
     return data.set_axis([str(column) for column in data.columns], axis=1)
 
 
+def has_column(frame: pd.DataFrame, name: str) -> bool:
+    """Say whether a column or a level of the index has that name."""
+    return name in frame.columns or name in frame.index.names
+
+
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
-    """Return the one column of that name."""
-    if name not in frame.columns:
+    """Return the one column of that name, or else the level of the index."""
+    if not has_column(frame, name):
         raise MixregError(f"The data have no column {name!r}.{suggestion(name, frame.columns)}")
-    values = frame[name]
-    if isinstance(values, pd.DataFrame):
+    if name not in frame.columns and frame.index.names.count(name) == 1:
+        return frame.index.get_level_values(name).to_series(frame.index)
+    values = frame.get(name)
+    if not isinstance(values, pd.Series):
         raise MixregError(f"The data have several columns named {name!r}. Rename all but one.")
     return values
 
@@ -59,19 +70,20 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
 def per_row(frame: pd.DataFrame, given: Any, argument: str) -> pd.Series:
     """Return an argument that is a column's name, or else has one value for each row."""
     if isinstance(given, str):
-        return column(frame, given.removeprefix("~").strip() if given not in frame else given)
-    if np.ndim(given) != 1 or len(given) != len(frame):
+        return column(frame, given if has_column(frame, given) else given.removeprefix("~").strip())
+    values = as_column(given, argument)
+    if np.ndim(values) != 1 or len(values) != len(frame):
         raise MixregError(
             f"{argument} must name a column, or have one value for each of the {len(frame)} rows."
         )
-    if isinstance(given, pd.Series) and not given.index.equals(frame.index):
-        if not (given.index.is_unique and frame.index.isin(given.index).all()):
+    if isinstance(values, pd.Series) and not values.index.equals(frame.index):
+        if not (values.index.is_unique and frame.index.isin(values.index).all()):
             raise MixregError(
                 f"{argument} has another index than the data. "
                 "Pass its .to_numpy() to match by position."
             )
-        return given.loc[frame.index]
-    return pd.Series(given if isinstance(given, pd.Series) else np.asarray(given), frame.index)
+        return values.loc[frame.index]
+    return pd.Series(values, frame.index)
 
 
 def numbers(values: pd.Series, name: str) -> Floats | None:
@@ -123,26 +135,32 @@ def observed_levels(values: pd.Series) -> list[Any]:
     factor = values.astype("category").cat
     codes = factor.codes.to_numpy()
     occurs = np.bincount(codes[codes >= 0], minlength=len(factor.categories)) > 0
-    return [_plain(level) for level in factor.categories[occurs].tolist()]
+    return [plain_level(level) for level in factor.categories[occurs].tolist()]
 
 
 def as_levels(values: pd.Series, levels: list[Any], name: str) -> pd.Categorical:
     """Code a column by known levels. Any other value is an error."""
     factor = values.astype("category").cat
     position = {level: code for code, level in enumerate(levels)}
-    recode = np.array([position.get(_plain(v), -2) for v in factor.categories.tolist()] + [-1])
+    recode = np.array([position.get(plain_level(v), -2) for v in factor.categories.tolist()] + [-1])
     codes = recode[factor.codes.to_numpy()]
     if (codes == -2).any():
-        unknown = _plain(values.iloc[[int((codes == -2).argmax())]].tolist()[0])
-        known = ", ".join(map(repr, levels[:8])) + (", ..." if len(levels) > 8 else "")
-        raise MixregError(
-            f"Column {restore(name)!r} has the level {unknown!r}, which the fit has not seen. "
-            f"Its levels are {known}."
-        )
+        unknown = plain_level(values.iloc[[int((codes == -2).argmax())]].tolist()[0])
+        raise unseen_level(name, unknown, levels)
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
 
 
-def _plain(level: Any) -> Any:
+def unseen_level(name: str, level: Any, levels: list[Any]) -> MixregError:
+    """Return the error for a value that is not among a column's levels."""
+    known = ", ".join(map(repr, levels[:8])) + (", ..." if len(levels) > 8 else "")
+    return MixregError(
+        f"Column {restore(name)!r} has the level {level!r}, which the fit has not seen. "
+        f"Its levels are {known}."
+    )
+
+
+def plain_level(level: Any) -> Any:
+    """Return a level as text or a number, with 3 for 3.0."""
     if isinstance(level, float) and level.is_integer():
         return int(level)
     return level if isinstance(level, str | int | float) else str(level)

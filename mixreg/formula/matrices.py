@@ -1,60 +1,66 @@
 """Design matrices, which code new rows exactly as they coded the fitted ones."""
 
-import copy
 import functools
 import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from formulaic import Formula, ModelSpec
-from formulaic.errors import FormulaicError
 
 from mixreg.core import limits
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.formula.columns import Rows
-from mixreg.formula.tokens import CALLER, COLUMN, TEXT, alias, aliased, restore
-from mixreg.formula.vocabulary import FACTOR_FUNCTIONS, VOCABULARY
+from mixreg.formula.evaluator import Evaluator
+from mixreg.formula.syntax import tree_of
+from mixreg.formula.terms import Term, expand, is_offset
+from mixreg.formula.tokens import CALLER, COLUMN, alias, aliased, brief, restore, unalias
+from mixreg.formula.variables import Variable
+from mixreg.formula.vocabulary import FACTOR_MAKERS, TYPE_SETTERS
 
-_AS_FACTOR = re.compile(rf"\b(?:{'|'.join(FACTOR_FUNCTIONS)}|as_numeric|as_integer)\((\w+)[,)]")
+__all__ = ["Design", "columns_of", "declared_factors", "is_offset", "makes_steps", "terms_of"]
+
 _STEPS = re.compile(
-    r"[<>%]|[=!]=|//|(\bC|factor|cut|floor|ceil|ceiling|round|sign|is_in|as_integer)\("
+    r"[<>%&|!]|==|//| in |(?<![\w])(?:C|(?:as.)?(?:factor|ordered)|relevel|cut|floor|ceil(?:ing)?"
+    r"|round|sign(?:if)?|trunc|as\.(?:integer|logical|character)|findInterval|interaction|paste0?"
+    r"|np\.(?:isin|(?:not_)?equal|(?:less|greater)(?:_equal)?))\("
 )
 
 
-@functools.lru_cache(maxsize=256)
-def terms_of(source: str) -> Any:
-    """Parse translated source into formulaic's terms."""
-    try:
-        return Formula(source)
-    except (FormulaicError, ValueError, TypeError, AttributeError, StopIteration) as error:
-        reason = restore(str(error).splitlines()[0]) if isinstance(error, FormulaicError) else ""
-        raise MixregError(f"Cannot read the terms {restore(source)!r}. {reason}") from error
+def terms_of(source: str) -> list[str]:
+    """Return the sources of the terms, with "1" for the intercept and ":" in interactions."""
+    return [_spelt(term) for term in expand(source).terms]
 
 
 def columns_of(sources: Iterable[str]) -> list[str]:
     """Return the columns that the terms use. One that is only subtracted does not count."""
-    return aliased(COLUMN, " ".join(str(term) for source in sources for term in terms_of(source)))
+    return list(dict.fromkeys(name for source in sources for name in _columns(source)))
+
+
+@functools.lru_cache(maxsize=256)
+def _columns(source: str) -> list[str]:
+    return aliased(COLUMN, " ".join(terms_of(source)))
 
 
 def declared_factors(sources: Iterable[str]) -> list[str]:
     """Return the columns whose type the user has settled, by C() or the like."""
-    return aliased(COLUMN, " ".join(_AS_FACTOR.findall(" ".join(sources))))
-
-
-def is_offset(term: str) -> bool:
-    """Say whether a term has a known coefficient of 1."""
-    return term.startswith("offset(")
+    arguments = [
+        unalias(argument.text)
+        for source in sources
+        for node in tree_of(source).walk()
+        if node.function in TYPE_SETTERS
+        for argument in node.parts[1 : 2 if node.function in FACTOR_MAKERS else None]
+    ]
+    return list(dict.fromkeys(name for kind, name in arguments if kind == COLUMN))
 
 
 def makes_steps(terms: Iterable[str], name: str) -> bool:
     """Say whether a column of numbers enters a term through a comparison, a factor or rounding."""
-    factors = (factor for term in terms for factor in term.split(":"))
-    return any(alias(COLUMN, name) in factor and _STEPS.search(factor) for factor in factors)
+    variables = (variable for term in terms for variable in term.split(":"))
+    return any(alias(COLUMN, name) in each and _STEPS.search(each) for each in variables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +72,14 @@ class Design:
     source : str
         The translated formula.
     captured : dict
-        The caller's functions and constants, as they were at the fit.
+        The caller's functions and constants, and the columns' types, as they were at the fit.
     state : dict
         Centres, knots and levels, by the call that learnt them.
+    levels : dict
+        The levels of the variables that are factors.
+    blocks : list of dict
+        The products that make up the matrix: their variables, and whether each takes contrasts.
+        The first variable's columns change fastest.
     names, terms : list of str
         For each column of the matrix, its name and the source of its term.
     """
@@ -76,23 +87,33 @@ class Design:
     source: str
     captured: dict[str, Any]
     state: dict[str, Any]
+    levels: dict[str, list[Any]]
+    blocks: list[dict[str, bool]]
     names: list[str]
     terms: list[str]
 
     @classmethod
     def learn(cls, source: str, captured: dict[str, Any], rows: Rows) -> tuple[Self, Floats]:
         """Return the design of these rows, and their matrix with a line per column."""
-        _check_width(source, rows.clean)
-        used = {name: captured[name] for name in aliased(CALLER, source)}
-        blank = cls(source, used, {}, [], [])
-        matrix, spec = blank._materialise(rows.clean)
-        terms = [str(part.term) for part in spec.structure for _ in part.columns]
-        design = replace(blank, state=spec.transform_state, names=_names(spec), terms=terms)
-        limits.check("columns", len(terms), f"The terms {restore(source)!r} make")
-        design._check_finite(matrix, rows)
+        keys = aliased(CALLER, source) + [alias(COLUMN, name) for name in columns_of([source])]
+        used = {key: captured[key] for key in keys if key in captured}
+        evaluator, expansion = Evaluator(rows.clean, used, {}, is_learning=True), expand(source)
+        variables = _learn_variables(expansion.terms, evaluator, rows)
+        levels = {key: each.levels for key, each in variables.items() if each.levels}
+        blocks = expansion.blocks({key for key in levels if len(levels[key]) > 1})
+        # A factor of one level is the intercept again, or else changes nothing.
+        for block in blocks:
+            block |= {key: True for key in block if len(levels.get(key, ())) == 1 == len(block)}
+        _check_width(expansion.terms, blocks, variables, rows)
+        names, terms = [], []
+        for term, block in zip(expansion.terms, blocks, strict=True):
+            names += _names(term, block, variables)
+            terms += [_spelt(term)] * (len(names) - len(terms))
+        design = cls(source, used, evaluator.state, levels, blocks, names, terms)
+        matrix = design._assemble(variables, rows)
         design._check_sizes(matrix)
-        if "(" in "".join(terms):
-            design._check_rows_are_independent(matrix, rows.clean)
+        for variable in variables.values():
+            variable.check_rows_are_independent(replace(evaluator, is_learning=False), rows)
         return design, matrix
 
     @property
@@ -104,43 +125,31 @@ class Design:
         """Return the matrix of new rows, with a line per column."""
         if len(rows.clean) == 0:
             return np.zeros((len(self.names), 0))
-        matrix = self._repeat(rows.clean)
-        self._check_finite(matrix, rows)
-        return matrix
+        evaluator = Evaluator(rows.clean, self.captured, self.state)
+        variables = {
+            key: Variable.repeat(key, evaluator(key), self.levels.get(key), rows)
+            for key in dict.fromkeys(key for block in self.blocks for key in block)
+        }
+        if sum(_width(block, variables) for block in self.blocks) != len(self.names):
+            raise MixregError(f"The terms {brief(self.source)!r} code these rows differently.")
+        return self._assemble(variables, rows)
 
-    def _repeat(self, clean: pd.DataFrame) -> Floats:
-        matrix, spec = self._materialise(clean)
-        if _names(spec) != self.names or spec.transform_state.keys() != self.state.keys():
-            raise MixregError(f"The terms {restore(self.source)!r} code these rows differently.")
-        return matrix
-
-    def _materialise(self, clean: pd.DataFrame) -> tuple[Floats, Any]:
-        context = VOCABULARY | {alias(TEXT, text): text for text in aliased(TEXT, self.source)}
-        context |= {alias(CALLER, name): value for name, value in self.captured.items()}
-        state = copy.deepcopy(self.state)
-        spec = ModelSpec(
-            terms_of(self.source), na_action="ignore", output="numpy", transform_state=state
-        )
-        try:
-            with np.errstate(all="ignore"):
-                made = spec.get_model_matrix(clean, context=context)
-            matrix = np.asarray(made.__wrapped__, float).T
-        except (FormulaicError, ValueError, TypeError, IndexError, AttributeError) as error:
-            if isinstance(error.__cause__, MixregError):
-                raise error.__cause__ from None
-            reason = restore(str(error.__cause__ or error))
-            raise MixregError(f"Cannot evaluate {restore(self.source)!r}: {reason}") from error
-        return matrix, made.model_spec
-
-    def _check_finite(self, matrix: Floats, rows: Rows) -> None:
-        if matrix.shape[1] != len(rows.clean):
-            raise MixregError(f"The terms {restore(self.source)!r} do not give one value per row.")
+    def _assemble(self, variables: dict[str, Variable], rows: Rows) -> Floats:
+        matrix, at = np.empty((len(self.names), len(rows.clean))), 0
+        with np.errstate(all="ignore"):
+            for block in self.blocks:
+                *inner, last = [variables[key].lines(block[key]) for key in block] or [_ONE]
+                lines = functools.reduce(_crossed, inner, _ONE) if len(inner) != 1 else inner[0]
+                shape = len(last), len(lines), matrix.shape[1]
+                target = matrix[at : (at := at + shape[0] * shape[1])].reshape(shape)
+                np.multiply(last[:, None], lines, out=target)
         if not np.isfinite(matrix).all():
             line, row = np.argwhere(~np.isfinite(matrix))[0]
             raise MixregError(
                 f"{self.names[line]} is {matrix[line, row]} in row {rows.label(row)}. "
                 "Change the term, or leave the row out."
             )
+        return matrix
 
     def _check_sizes(self, matrix: Floats) -> None:
         # Squares of such numbers overflow or vanish.
@@ -153,42 +162,48 @@ class Design:
                     "fitted. Rescale it, or set a code for missing values to NaN."
                 )
 
-    def _check_rows_are_independent(self, matrix: Floats, clean: pd.DataFrame) -> None:
-        # A term such as x - x.mean() gives another value when a row is evaluated on its own.
-        sizes = np.abs(matrix).max(axis=1) + 1e-300
-        blend = (np.sqrt(np.arange(2, len(matrix) + 2)) / sizes) @ matrix
-        for row in (blend.argmin(), blend.argmax()):
-            try:
-                alone = self._repeat(clean.iloc[[row]].reset_index(drop=True))[:, 0]
-            except MixregError:
-                alone = np.full(len(matrix), np.nan)
-            differs = ~(np.abs(alone - matrix[:, row]) <= 1e-9 * sizes)
-            if differs.any():
-                calls = [term for term in np.array(self.terms)[differs] if "(" in term]
-                raise MixregError(
-                    f"{restore(calls[0])} depends on the other rows, so it would mean something "
-                    "else for new data. Use center(x) or scale(x), or make it a column."
-                )
+
+_ONE = np.ones((1, 1))
 
 
-def _names(spec: Any) -> list[str]:
-    return [restore(name) for part in spec.structure for name in part.columns]
+def _crossed(fast: Floats, slow: Floats) -> Floats:
+    return (slow[:, None] * fast).reshape(len(slow) * len(fast), max(slow.shape[1], fast.shape[1]))
 
 
-def _check_width(source: str, clean: pd.DataFrame) -> None:
+def _spelt(term: Term) -> str:
+    return ":".join(term) or "1"
+
+
+def _width(block: dict[str, bool], variables: dict[str, Variable]) -> int:
+    return math.prod(variables[key].width(has_contrasts) for key, has_contrasts in block.items())
+
+
+def _names(term: Term, block: dict[str, bool], variables: dict[str, Variable]) -> list[str]:
+    slowest_first = list(block)[::-1]
+    cells = product(*(variables[key].names(block[key]) for key in slowest_first))
+    typed = [slowest_first.index(key) for key in term]
+    return [":".join(cell[at] for at in typed) or "Intercept" for cell in cells]
+
+
+def _learn_variables(terms: list[Term], evaluator: Evaluator, rows: Rows) -> dict[str, Variable]:
+    cause, variables = "The formula makes at least", {}
+    limits.check("columns", least := len(terms), cause)
+    for key in dict.fromkeys(key for term in terms for key in term):
+        variables[key] = variable = Variable.learn(key, evaluator(key), rows)
+        if not variable.levels:
+            limits.check("columns", least := least + variable.width(False) - 1, cause)
+    return variables
+
+
+def _check_width(
+    terms: list[Term], blocks: list[dict[str, bool]], variables: dict[str, Variable], rows: Rows
+) -> None:
     # Refuse before the matrix is made: a factor of IDs would fill the memory.
-    for term in terms_of(source):
-        counts = {}
-        for factor in term.factors:
-            for name in [factor.expr, *_AS_FACTOR.findall(factor.expr)]:
-                if name in clean and (name != factor.expr or clean[name].dtype == "category"):
-                    is_number = factor.expr.startswith(("as_numeric", "as_integer"))
-                    counts[restore(name)] = 1 if is_number else clean[name].nunique()
-        if counts:
-            name, levels = max(counts.items(), key=lambda item: item[1])
-            advice = f" Column {name!r} has {levels:,} levels: if it is an ID, leave it out."
-            if levels == len(clean) > 10:
-                raise MixregError(f"Every row has its own level of {restore(str(term))}.{advice}")
-            cause = f"The term {restore(str(term))} makes"
-            limits.check("columns", math.prod(counts.values()), cause, advice)
-            limits.check_memory(16 * math.prod(counts.values()) * len(clean), cause, advice)
+    widths = [_width(block, variables) for block in blocks]
+    widest = max(zip(widths, terms, strict=True), default=(0, ()))[1]
+    advice = f" The widest term is {brief(_spelt(widest))}."
+    for key in widest:
+        if (count := len(variables[key].levels or ())) > 50:
+            advice += f" {restore(key)} has {count:,} levels: if it is an ID, leave it out."
+    limits.check("columns", sum(widths), "The formula makes", advice)
+    limits.check_memory(16 * sum(widths) * len(rows.clean), "The formula makes", advice)

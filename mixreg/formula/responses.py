@@ -1,6 +1,5 @@
 """The left side of a formula."""
 
-import ast
 import re
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,10 +9,13 @@ import numpy as np
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.formula.columns import Rows
+from mixreg.formula.evaluator import Evaluator
 from mixreg.formula.matrices import Design
-from mixreg.formula.tokens import COLUMN, alias, aliased, restore
+from mixreg.formula.syntax import tree_of
+from mixreg.formula.tokens import COLUMN, TEXT, alias, aliased, restore
+from mixreg.formula.values import Factor, Logical, as_text
 
-DECLARED_FACTOR = re.compile(r"(?:C|factor|as_factor)\((\w+)\)")
+DECLARED_FACTOR = re.compile(r"(?:C|factor|as\.factor)\((col0x\w+)\)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,22 +33,27 @@ class Responses:
         names, terms = [restore(expression) for expression in expressions], []
         if len(set(names)) < len(names):
             raise MixregError(f"A response is named twice in {names}.")
+        evaluator = Evaluator(rows.clean, captured, {}, is_learning=True)
         for at, expression in enumerate(expressions):
+            value = evaluator(expression)
             if binary and (declared := DECLARED_FACTOR.fullmatch(expression)):
-                expression = declared[1]
-            if expression in rows.clean and rows.clean[expression].dtype == "category":
-                levels = rows.clean[expression].cat.categories.tolist()
-                if not (binary and len(levels) == 2):
+                column = rows.clean[declared[1]]
+                if column.dtype != "category" and column.isin([0, 1]).all():
+                    expression, value = declared[1], evaluator(declared[1])
+            if isinstance(value, Factor):
+                if not (binary and len(levels := value.observed) == 2):
                     raise MixregError(
                         f"The response {names[at]!r} is text or a factor, with values such as "
-                        f"{levels[0]!r}. It must be numbers, or two levels for a binomial."
+                        f"{value.observed[0]!r}. It must be numbers, or two levels for a binomial."
                     )
                 names[at] += f"[{levels[1]}]"
-                expression = f"is_second_level({expression})"
-            is_term = isinstance(ast.parse(expression, mode="eval").body, ast.Name | ast.Call)
+                expression = f"{expression} == {alias(TEXT, as_text(levels[1]))}"
+            if isinstance(value, Factor | Logical):
+                expression = f"as.numeric({expression})"
+            is_term = tree_of(expression).kind in ("name", "call")
             terms.append(expression if is_term else f"I({expression})")
         design, _ = Design.learn(" + ".join(["0", *terms]), captured, rows)
-        if len(design.names) != len(names) or any(name.endswith("]") for name in design.names):
+        if design.terms != terms or any(name.endswith("]") for name in design.names):
             raise MixregError(f"Each response in {names} must give one number per row.")
         return cls(names, design)
 

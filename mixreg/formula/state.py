@@ -5,21 +5,24 @@ from typing import Any
 import pandas as pd
 
 from mixreg.core.errors import MixregError
+from mixreg.core.limits import LIMITS
 from mixreg.core.state import State, require
 from mixreg.formula.allowlist import check_source
 from mixreg.formula.columns import Rows, Schema
 from mixreg.formula.matrices import Design
-from mixreg.formula.tokens import COLUMN, alias, restore
+from mixreg.formula.tokens import COLUMN, alias, aliased, restore
 
 
 def design_state(design: Design) -> dict[str, Any]:
     """Return the terms and what they learnt. Of the caller's functions, only the names stay."""
-    check_source(design.source)
+    _check(design)
     constants = {name: value for name, value in design.captured.items() if not callable(value)}
     return {
         "source": design.source,
         "names": design.names,
         "terms": design.terms,
+        "blocks": design.blocks,
+        "levels": design.levels,
         "learnt": design.state,
         "constants": constants,
         "functions": [name for name in design.captured if name not in constants],
@@ -28,7 +31,6 @@ def design_state(design: Design) -> dict[str, Any]:
 
 def read_design(state: State) -> Design:
     """Rebuild a design whose source can only compute."""
-    check_source(source := state.get("source", str))
     captured = dict(state.get("constants", dict))
     for name in state.items("functions", str):
         if name not in state.functions:
@@ -38,8 +40,28 @@ def read_design(state: State) -> Design:
             )
         captured[name] = state.functions[name]
     names, terms = state.items("names", str), state.items("terms", str)
-    require(len(names) == len(terms))
-    return Design(source, captured, state.get("learnt", dict), names, terms)
+    learnt, levels = state.get("learnt", dict), state.part("levels")
+    design = Design(
+        state.get("source", str),
+        captured,
+        learnt,
+        {variable: levels.items(variable, str | int | float) for variable in levels.entries},
+        [{key: block.get(key, bool) for key in block.entries} for block in state.parts("blocks")],
+        names,
+        terms,
+    )
+    _check(design)
+    require(len(names) == len(terms) <= LIMITS["columns"])
+    require(all(isinstance(entries, dict) for entries in learnt.values()))
+    return design
+
+
+def _check(design: Design) -> None:
+    check_source(design.source)
+    variables = {variable for block in design.blocks for variable in block}
+    for variable in variables:
+        check_source(variable)
+    require(set(aliased(COLUMN, " ".join([*variables, *design.terms]))) <= set(design.columns))
 
 
 def read_schema(levels: State) -> Schema:

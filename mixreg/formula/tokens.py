@@ -1,7 +1,7 @@
 """The tokens of a formula, and the aliases that stand for users' names and text in it.
 
-formulaic never sees a column's name or a string. Each becomes a plain identifier that spells it in
-hexadecimal, so no name can clash with a function, a keyword or the formula's own syntax.
+Translated source holds no column's name and no string. Each becomes a plain identifier that spells
+it in hexadecimal, so no name can clash with a function, a keyword or the formula's own syntax.
 """
 
 import re
@@ -10,16 +10,17 @@ from typing import NamedTuple
 from mixreg.core.errors import MixregError
 
 COLUMN, TEXT, CALLER = "col", "str", "var"
+RANGE = "%to%"
+"""Stands for the colon of 1:3 in translated source, where a colon always makes an interaction."""
 
 _ALIAS = re.compile(rf"\b({COLUMN}|{TEXT}|{CALLER})0x((?:[0-9a-f]{{2}})*)_")
-_SCAFFOLDING = re.compile(r"\bas_logical\((\w+)\)|\blogical_(?=I\()|\bas_float(?=\()")
 _TOKEN = re.compile(
     r"""\s*(?:
         (?P<text>"[^"]*"|'[^']*')
       | (?P<quoted>`[^`]+`)
       | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:L\b)?
-      | (?:(?:splines|stats|base)::)?(?P<name>[^\W\d]\w*(?:\.\w+)*)
-      | (?P<symbol>%in%|%%|%/%|\*\*|//|[<>=!]=|&&|\|\||[-+*/%^:~,.<>=!&|()\[\]{}])
+      | (?:(?:splines|stats|base)::)?(?P<name>\.?[^\W\d][\w.]*)
+      | (?P<symbol>%in%|%to%|%%|%/%|\*\*|//|[<>=!]=|&&|\|\||[-+*/%^:~,.<>=!&|()\[\]{}])
     )""",
     re.VERBOSE,
 )
@@ -57,11 +58,11 @@ def tokenize(formula: str) -> list[Token]:
     return tokens
 
 
-def split(tokens: list[Token], symbol: str, depth: int = 0) -> list[list[Token]]:
-    """Cut the tokens at each `symbol` that lies within `depth` brackets."""
+def split(tokens: list[Token], symbol: str) -> list[list[Token]]:
+    """Cut the tokens at each `symbol` that lies outside all brackets."""
     parts: list[list[Token]] = [[]]
     for token in tokens:
-        if token.text == symbol and token.depth == depth:
+        if token.text == symbol and token.depth == 0:
             parts.append([])
         else:
             parts[-1].append(token)
@@ -71,6 +72,12 @@ def split(tokens: list[Token], symbol: str, depth: int = 0) -> list[list[Token]]
 def alias(kind: str, text: str) -> str:
     """Return the identifier for a column, a string, or a name of the caller's."""
     return f"{kind}0x{text.encode().hex()}_"
+
+
+def unalias(name: str) -> tuple[str, str]:
+    """Return the kind of an alias and what it stands for. The kind of any other name is ""."""
+    match = _ALIAS.fullmatch(name)
+    return (match[1], bytes.fromhex(match[2]).decode()) if match else ("", name)
 
 
 def aliased(kind: str, source: str) -> list[str]:
@@ -86,4 +93,10 @@ def restore(source: str) -> str:
         text = bytes.fromhex(match[2]).decode()
         return repr(text) if match[1] == TEXT else text
 
-    return _ALIAS.sub(original, _SCAFFOLDING.sub(r"\1", source.replace(" ** ", "^")))
+    return _ALIAS.sub(original, source.replace(f" {RANGE} ", ":"))
+
+
+def brief(source: str) -> str:
+    """Return source as the user typed it, cut to a length that suits a message."""
+    text = restore(source)
+    return text if len(text) <= 80 else f"{text[:60]} ... {text[-15:]}"

@@ -1,32 +1,40 @@
-"""Formulas as R users write them, rewritten into source that formulaic reads rightly."""
+"""Formulas as users type them, rewritten so that every name says what it stands for."""
 
-import ast
 import copy
 import inspect
-import re
 from collections import ChainMap
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from mixreg.core import limits
 from mixreg.core.errors import MixregError, suggestion, warn
-from mixreg.formula.columns import column
-from mixreg.formula.tokens import CALLER, COLUMN, TEXT, Token, alias, restore, split, tokenize
-from mixreg.formula.vocabulary import R_SPELLINGS, VOCABULARY, is_built_in
+from mixreg.formula.columns import column, has_column, plain_level
+from mixreg.formula.contrasts import CONTRASTS, SHORT_NAMES
+from mixreg.formula.evaluator import reads_columns
+from mixreg.formula.syntax import COMPARISONS, Node, call, parse
+from mixreg.formula.terms import expand, is_variable
+from mixreg.formula.tokens import CALLER, COLUMN, RANGE, TEXT, Token, alias, brief, split, tokenize
+from mixreg.formula.vocabulary import (
+    CONSTANTS,
+    FUNCTIONS,
+    RESERVED,
+    SUMMARIES,
+    TAKE_SUMMARIES,
+    is_numpy,
+)
 
-# Inside a call, R's operators become Python's, and `_Vectorise` then mends what differs. A plus
-# marks those that bind tighter in R than a product does.
-_OPERATORS = {"^": "**", "%%": "% +", "%/%": "// +", "%in%": "@ +", "!": "not"}
-_OPERATORS |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
-_SEQUENCE = re.compile(r"(?<![\w.])(\d+) : (\d+)(?![\w.])")
+_BETWEEN_TERMS = ("+", "-", "*", "/", ":", "^", "%in%")
 _NOT_CASE_WEIGHTS = " It models the mixing weights. To weight the rows, pass case_weights=."
-_WHOLE_COLUMN = ("mean", "median", "sd", "var", "min", "max", "sum", "rank", "lag")
+_AS_A_COLUMN = " Add the result to the data as a column."
+_NOT_MISSING = " Rows with a missing value are left out first. Fill the gaps in the data."
+_ADVICE = dict.fromkeys(("rank", "lag", "diff", "cumsum", "ave", "reorder"), _AS_A_COLUMN)
+_ADVICE |= dict.fromkeys(("is.na", "addNA"), _NOT_MISSING)
 
 
 def caller_scope() -> Mapping[str, Any]:
@@ -63,107 +71,132 @@ def _brief(value: object) -> str:
 
 @dataclass
 class Translator:
-    """Rewrites the formulas of one call, and keeps what they take from the caller's scope."""
+    """Rewrites the formulas of one call.
+
+    `captured` gets what they take from the caller's scope, by name. Under a column's alias it also
+    gets what reading the column as numbers or labels loses: that it is logical, or its own levels.
+    """
 
     frame: pd.DataFrame
     scope: Mapping[str, Any]
     captured: dict[str, Any] = field(default_factory=dict)
 
     def responses(self, tokens: list[Token]) -> list[str]:
-        """Return a Python expression for each response."""
-        if tokens[0].text == "cbind" and _end_of_group(tokens, 1) == len(tokens):
-            parts = split(tokens[2:-1], ",", depth=1)
-        else:
-            parts = split(tokens, "+")
-            if any(t.kind == "symbol" and t.depth == 0 and t.text not in "+(){}" for t in tokens):
-                typed = " ".join(token.text for token in tokens)
-                raise MixregError(
-                    f"The response {typed!r} is ambiguous. Write I({typed}) for arithmetic, "
-                    "or y1 + y2 for several responses."
-                )
-        return [self._expression(part) for part in parts]
+        """Return an expression for each response."""
+        tree = parse(tokens)
+        if "-" in tree.operators:
+            raise MixregError(
+                f"The response {brief(tree.source)!r} is ambiguous. Write I({brief(tree.source)}) "
+                "for arithmetic, or y1 + y2 for several responses."
+            )
+        parts = tree.parts[1:] if tree.function == "cbind" else (tree,)
+        parts = tree.parts if "+" in tree.operators else parts or (tree,)
+        unnamed = (part.parts[0] if part.kind == "keyword" else part for part in parts)
+        return [self._expression(part).source for part in unnamed]
 
     def predictors(self, tokens: list[Token], not_in_dot: Collection[str] = ()) -> str:
-        """Return formulaic's source for the terms. A dot stands for all other columns."""
-        pieces, at = [], 0
-        while at < len(tokens):
-            token, end = tokens[at], at + 1
-            is_call = token.kind == "name" and end < len(tokens) and tokens[end].text == "("
-            if is_call or token.text == "{":
-                end = _end_of_group(tokens, at + is_call)
-                call = self._expression(tokens[at:end])
-                is_logical = call.startswith("I(") and _is_logical(
-                    ast.parse(call[2:-1], mode="eval").body
-                )
-                pieces.append(f"logical_{call}" if is_logical else call)
-            elif token.kind in ("name", "quoted"):
-                pieces.append(self._term(token.text.strip("`")))
-            elif token.text == ".":
-                others = [self._term(name) for name in self.frame if name not in not_in_dot]
-                pieces.append(f"({' + '.join(others)})" if others else "1")
-            else:
-                pieces.append(_operator(tokens, at))
-            at = end
-        return " ".join(pieces)
+        """Return the source of the terms. A dot stands for all other columns."""
+        source = self._terms(parse(tokens), not_in_dot).source
+        expand(source)  # which refuses too many terms before any data are read
+        return source
 
-    def _term(self, name: str) -> str:
-        # As in R, a logical is a factor among the terms, and 0 or 1 in arithmetic.
-        source = self._column(name)
-        is_logical = infer_dtype(column(self.frame, name)) == "boolean"
-        return f"as_logical({source})" if is_logical else source
+    def _terms(self, node: Node, not_in_dot: Collection[str]) -> Node:
+        if node.kind in ("name", "quoted"):
+            return self._column(node.text.strip("`"))
+        if is_variable(node):
+            return self._expression(node)
+        if node.kind == "dot":
+            others = tuple(self._column(name) for name in self.frame if name not in not_in_dot)
+            total = Node("chain", " ".join("+" * len(others[1:])), others) if others[1:] else None
+            return Node("group", "", (total,) if total else others or (Node("number", "1"),))
+        _check_between_terms(node)
+        if node.operators == ["^"]:
+            base, power = node.parts
+            return replace(node, parts=(self._terms(base, not_in_dot), power))
+        return replace(node, parts=tuple(self._terms(part, not_in_dot) for part in node.parts))
 
-    def _column(self, name: str) -> str:
-        if name not in self.frame.columns:
+    def _column(self, name: str, is_in_call: bool = False) -> Node:
+        if not has_column(self.frame, name):
             advice = " Add it to the data." if name in self.scope else ""
             advice = suggestion(name, self.frame.columns) or advice
-            if name in self.frame.index.names:
-                advice = " It is in the index: pass data.reset_index()."
             if any(name in other.split()[:-1] for other in self.frame.columns):
                 advice += " Put a name with spaces in backticks."
             raise MixregError(f"The formula uses {name!r}, which is not a column.{advice}")
-        return alias(COLUMN, name)
+        values, key = column(self.frame, name), alias(COLUMN, name)
+        if not isinstance(values.dtype, pd.CategoricalDtype):
+            if infer_dtype(values) == "boolean":
+                self.captured[key] = "logical"
+        elif is_in_call:
+            levels = list(map(plain_level, values.dtype.categories.tolist()))
+            self.captured[key] = {"levels": levels, "ordered": bool(values.dtype.ordered)}
+        return Node("name", key)
 
-    def _expression(self, tokens: list[Token]) -> str:
-        pieces = []
-        padded = [Token("symbol", "", 0), *tokens, Token("symbol", "", 0)]
-        for (before, token), (_, after) in pairwise(pairwise(padded)):
-            if token.kind == "text":
-                pieces.append(alias(TEXT, token.text[1:-1]))
-            elif token.kind == "quoted":
-                pieces.append(self._column(token.text[1:-1]))
-            elif token.kind == "name" and before.text != "." and after.text != "=":
-                pieces.append(self._name(token.text, is_called=after.text == "("))
-            else:
-                pieces.append({"{": "I(", "}": ")", **_OPERATORS}.get(token.text, token.text))
-        try:
-            tree = ast.parse(_SEQUENCE.sub(r"seq(\1, \2)", " ".join(pieces)), mode="eval")
-        except SyntaxError as error:
-            typed = " ".join(token.text for token in tokens)
-            raise MixregError(f"Cannot read {typed!r} in the formula.") from error
-        return ast.unparse(_Vectorise().visit(tree))
+    def _expression(self, node: Node, is_setting: bool = False) -> Node:
+        """Translate what is computed. A setting is an argument that is learnt, such as knots."""
+        if node.kind == "text":
+            return Node("name", alias(TEXT, node.text[1:-1]))
+        if node.kind == "quoted":
+            return self._column(node.text[1:-1], is_in_call=True)
+        if node.kind == "name":
+            return self._name(node.text)
+        if node.kind == "call":
+            return self._call(node, is_setting)
+        if node.kind == "dot":
+            raise MixregError("A dot stands for columns only among the terms, not inside a call.")
+        if node.kind == "chain":
+            _check_chain(node)
+            node = replace(node, text=node.text.replace(":", RANGE))
+        return replace(node, parts=tuple(self._expression(part, is_setting) for part in node.parts))
 
-    def _name(self, name: str, is_called: bool) -> str:
-        if not is_called and name in self.frame.columns:
-            return alias(COLUMN, name)
-        head, _, rest = name.partition(".")
-        if name in R_SPELLINGS or name in ("and", "or", "not", "in"):
-            return R_SPELLINGS.get(name, name)
-        # The caller's constants come first, but not their functions: `scale` may be sklearn's.
-        if is_built_in(name) and (is_called or rest or not _is_constant(self.scope.get(name))):
+    def _call(self, node: Node, is_setting: bool) -> Node:
+        head, *arguments = node.parts
+        if head.kind == "attribute":
+            return replace(node, parts=tuple(self._expression(part) for part in node.parts))
+        function = self._function(head.text)
+        if function == "C":
+            arguments[1:] = map(_with_long_name, arguments[1:])
+        translated = call(
+            function,
+            *(
+                self._expression(argument, is_setting or (at > 0 and function in TAKE_SUMMARIES))
+                for at, argument in enumerate(arguments)
+            ),
+        )
+        if function in SUMMARIES and reads_columns(translated) and not is_setting:
+            raise MixregError(
+                f"{brief(translated.source)} depends on the other rows, so in R it would mean "
+                "something else for new data. Use center(x) or scale(x), or make it a column."
+            )
+        return translated
+
+    def _function(self, name: str) -> str:
+        head, _, attribute = name.partition(".")
+        is_callers = head in self.scope and bool(attribute or callable(self.scope[head]))
+        if name in RESERVED or is_numpy(name) or (name in FUNCTIONS and not is_callers):
             return name
-        if rest and head in self.frame.columns:
-            return f"{alias(COLUMN, head)}.{rest}"
-        if head == "np" or (
-            head in self.scope and (rest or callable(self.scope[head]) or not is_called)
-        ):
+        if attribute and has_column(self.frame, head):
+            return f"{self._column(head).text}.{attribute}"
+        if is_callers or head == "np":
             return self._capture(name)
+        advice = _ADVICE.get(name) or suggestion(name, FUNCTIONS)
+        raise MixregError(f"The formula calls {name}(), which is not defined.{advice}")
+
+    def _name(self, name: str) -> Node:
+        head, _, attribute = name.partition(".")
+        if has_column(self.frame, name):
+            return self._column(name, is_in_call=True)
+        # The caller's constants come first, but not their functions.
+        is_built_in = name in CONSTANTS or name in RESERVED or is_numpy(name)
+        if is_built_in and not _is_constant(self.scope.get(name)):
+            return Node("name", name)
+        if attribute and has_column(self.frame, head):
+            return Node("name", f"{self._column(head).text}.{attribute}")
+        if head == "np" or head in self.scope:
+            return Node("name", self._capture(name))
         if name in ("T", "F"):
-            return str(name == "T")
-        if is_called:
-            advice = suggestion(name, VOCABULARY)
-            if name in _WHOLE_COLUMN:
-                advice = " Use center(x) or scale(x), or add the result to the data as a column."
-            raise MixregError(f"The formula calls {name}(), which is not defined.{advice}")
+            return Node("name", str(name == "T").upper())
+        if name in ("NA", "NaN"):
+            raise MixregError(f"A term cannot be {name}. Leave those rows out of the data.")
         return self._column(name)
 
     def _capture(self, name: str) -> str:
@@ -188,83 +221,36 @@ def _is_constant(value: Any) -> bool:
     return isinstance(value, int | float | str | list | tuple | dict | np.generic | np.ndarray)
 
 
-def _operator(tokens: list[Token], at: int) -> str:
-    token = tokens[at]
-    if token.text == "|":
+def _with_long_name(argument: Node) -> Node:
+    """Spell out the contrasts in C(g, sum) and in C(g, "contr.sum")."""
+    if argument.kind == "keyword" and argument.text.startswith("contr"):
+        return replace(argument, parts=(_with_long_name(argument.parts[0]),))
+    if argument.kind == "name" and argument.text in SHORT_NAMES:
+        return Node("name", f"contr.{argument.text}")
+    is_named = argument.kind == "text" and argument.text[1:-1] in CONTRASTS
+    return Node("name", argument.text[1:-1]) if is_named else argument
+
+
+def _check_chain(node: Node) -> None:
+    advice = " Add the result to the data as a column."
+    limits.check("operands", len(node.parts), "One expression in the formula joins", advice)
+    if node.operators[0] in COMPARISONS and len(node.operators) > 1:
+        raise MixregError(f"Join the comparisons in {brief(node.source)} with &.")
+
+
+def _check_between_terms(node: Node) -> None:
+    if "|" in node.operators:
         raise MixregError(
-            "A formula takes no '|'. For rows that share a component, pass groups='column'."
+            "A formula takes no '|'. For rows that share a component, pass groups='column'. "
+            "For 'or', write I(a | b)."
         )
-    if token.kind != "number" and token.text not in (
-        "+",
-        "-",
-        "*",
-        "/",
-        ":",
-        "^",
-        "**",
-        "%in%",
-        "(",
-        ")",
-    ):
-        raise MixregError(
-            f"{token.text!r} has no meaning between terms. Put arithmetic and comparisons in I()."
-        )
-    if token.text == "/" and at > 0 and tokens[at - 1].kind == "number":
-        raise MixregError("Between terms, '/' means nesting. For a reciprocal, write I(1/x).")
-    if token.text in ("^", "**") and 0 < at < len(tokens) - 1 and tokens[at - 1].kind != "symbol":
-        base, power = restore(tokens[at - 1].text), tokens[at + 1].text
+    if node.kind not in ("chain", "prefix", "group", "number"):
+        raise MixregError(f"{brief(node.source)} is not a term. Name a column, or use I().")
+    for operator in node.text.split() if node.parts else ():
+        if operator not in _BETWEEN_TERMS:
+            raise MixregError(
+                f"{operator!r} has no meaning between terms. Put arithmetic and comparisons in I()."
+            )
+    if node.operators == ["^"] and is_variable(node.parts[0]) and node.parts[1].text.isdecimal():
+        base, power = (brief(part.source) for part in node.parts)
         warn(f"In a formula {base}^{power} is just {base}. For a power, write I({base}^{power}).")
-    # formulaic's %in% adds the main effect, and R's does not.
-    return ":" if token.text == "%in%" else token.text
-
-
-def _end_of_group(tokens: list[Token], opening: int) -> int:
-    later = range(opening + 1, len(tokens))
-    return next((at + 1 for at in later if tokens[at].depth == tokens[opening].depth), -1)
-
-
-class _Vectorise(ast.NodeTransformer):
-    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        name = "np.logical_and" if isinstance(node.op, ast.And) else "np.logical_or"
-        return reduce(lambda a, b: _call(name, a, b), map(self.visit, node.values))
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        if isinstance(node.op, ast.Not | ast.Invert):
-            return _call("np.logical_not", self.visit(node.operand))
-        return self.generic_visit(node)
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        left, right = node.left, node.right
-        if (
-            isinstance(node.op, ast.Mod | ast.FloorDiv | ast.MatMult)
-            and isinstance(right, ast.UnaryOp)
-            and isinstance(right.op, ast.UAdd)
-        ):
-            is_bare = getattr(left, "col_offset", None) == getattr(node, "col_offset", -1)
-            if is_bare and isinstance(left, ast.BinOp) and isinstance(left.op, ast.Mult | ast.Div):
-                return self.visit(
-                    ast.BinOp(left.left, left.op, ast.BinOp(left.right, node.op, right))
-                )
-            right = right.operand
-        left, right = self.visit(left), self.visit(right)
-        if isinstance(node.op, ast.MatMult):
-            return _call("is_in", left, right)
-        # NumPy would add two logicals as "or".
-        left, right = (
-            _call("as_float", side) if _is_logical(side) else side for side in (left, right)
-        )
-        return ast.BinOp(left, node.op, right)
-
-    def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        if isinstance(node.ops[0], ast.In):
-            return _call("is_in", self.visit(node.left), self.visit(node.comparators[0]))
-        return self.generic_visit(node)
-
-
-def _is_logical(node: ast.AST) -> bool:
-    name = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
-    return isinstance(node, ast.Compare) or name == "is_in" or name.startswith("np.logical_")
-
-
-def _call(name: str, *arguments: ast.expr) -> ast.expr:
-    return ast.Call(ast.Name(name), list(arguments), [])
