@@ -95,6 +95,8 @@ class Speller(ast.NodeTransformer):
             arguments += [
                 options.pop(name) for name in ("condition", "yes", "no") if name in options
             ]
+        if function == "ns":  # a cr whose constraint is in its state, and not the centred one
+            options["constraints"] = ast.Constant(0)
         if function == "poly":
             options |= dict(zip(("degree", "raw"), arguments[1:], strict=False))
             arguments = arguments[:1]
