@@ -25,6 +25,8 @@ from mixreg.formula.translator import Translator, sides
 
 STORE = Path(__file__).parents[1] / "tests/formula/from_r"
 NEW_ROWS = 12
+RELEARNT_BY_R = r"cut\(\w+, (\d|quantile)|\(scale\(|as.numeric\(factor|polym\("
+"""Terms for which R's own predict is wrong, as it does not keep what they learnt."""
 
 IN_R = """
 library(splines)
@@ -106,19 +108,17 @@ def verdict(formula, data, new, theirs):
     return "SILENT DIFFERENCE", ", ".join(differing)
 
 
-RELEARNT_BY_R = r"cut\(\w+, (\d|quantile)|\(scale\(|as.numeric\(factor|polym\("
-"""Terms for which R's own predict is wrong, as it does not keep what they learnt."""
-
-
 def store(data, answers):
     STORE.mkdir(exist_ok=True)
     data.to_csv(STORE / "table.csv", index=False)
-    lines = [
-        f"{json.dumps(formula)}: {json.dumps([float(f'{v:.9g}') for v in values if v == v])}"
-        for formula, answer in answers.items()
-        for values in [numbers(answer["coefficients"])]
-    ]
-    (STORE / "coefficients.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    (STORE / "factors.json").write_text(json.dumps(FACTORS) + "\n")
+    lines = []
+    for formula, answer in answers.items():
+        values = [float(f"{v:.8g}") for v in numbers(answer["coefficients"]) if not np.isnan(v)]
+        if len(values) <= 20:
+            columns = DOTTED if has_dot(formula) else None
+            lines.append(json.dumps([formula, columns, values]))
+    (STORE / "coefficients.jsonl").write_text("\n".join(lines) + "\n")
 
 
 def main():
@@ -141,7 +141,7 @@ def main():
         counts["written" if at < len(written) else "random"][outcome] += 1
         if outcome != "agrees":
             print(f"{outcome}: {formula}\n    {detail}")
-        elif at < len(written):
+        else:
             agreed[formula] = theirs
     for kind, outcomes in counts.items():
         print(f"{outcomes.total()} {kind} formulas: {dict(outcomes)}")

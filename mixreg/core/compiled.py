@@ -1,16 +1,19 @@
-"""How the package's numba kernels are compiled and cached."""
+"""How the package's numba kernels are compiled.
 
-import functools
-import hashlib
+numba has no public way to set a function's attributes, or to replace its cache. So the package
+states an upper bound on numba, which may be raised when tests/core/test_compiled.py passes.
+"""
+
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numba
 from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
 from numba.extending import overload, register_jitable
+
+from mixreg.core.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,9 +52,10 @@ _OPTIONS = {
 
 def entry(function: Function) -> Function:
     """Compile a kernel that Python calls. It releases the GIL, and is cached on disk."""
-    # numba's cache watches one file. The name in the cache makes it watch what that file calls.
-    function.__qualname__ += "_" + _source_digest(function.__module__.split(".")[1])
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written, so every run compiles
+        dispatcher._cache = KernelCache(function)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
@@ -84,15 +88,6 @@ def implements(interface: Callable[..., Any], *owners: type) -> Callable[[Functi
         return body
 
     return register
-
-
-@functools.cache
-def _source_digest(package: str) -> str:
-    root = Path(__file__).parents[1]
-    paths = sorted({*(root / package).rglob("*.py"), *(root / "core").glob("*.py")})
-    sources = (path.read_bytes() for path in paths)
-    compiled = [text for text in sources if b"numba" in text or b"core.compiled" in text]
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:10]
 
 
 class _CompileNotice(event.Listener):

@@ -11,8 +11,8 @@ from numbers import Integral
 from typing import Any, Self, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
 
+from mixreg.core.blas import one_blas_thread
 from mixreg.core.compiled import compile_notice
 from mixreg.core.errors import MixregError
 
@@ -45,6 +45,7 @@ class Workers:
             raise MixregError(f"progress must be True, False or 'auto', not {progress!r}.")
         jobs = -1 if n_jobs is None else int(n_jobs)
         self.count = jobs if jobs > 0 else max(1, _cores() + 1 + jobs)
+        self._is_capped = n_jobs is not None and jobs != -1
         self._label = label
         self._shown = progress is True or (progress == "auto" and _someone_is_watching())
         self._show_from = time.monotonic() + (QUIET_SECONDS if progress == "auto" else 0.0)
@@ -56,7 +57,7 @@ class Workers:
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
-        self._exits.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
+        self._exits.enter_context(one_blas_thread())
         self._exits.enter_context(compile_notice())
         if self.count > 1:
             self._pool = self._exits.enter_context(ThreadPoolExecutor(self.count - 1, "mixreg"))
@@ -114,10 +115,22 @@ class Workers:
             self.advance()
             return outcome
 
-        if self._busy or not _backend_is_chosen():
+        backend, jobs = joblib.parallel.get_active_backend(prefer="threads")
+        is_cluster = hasattr(backend, "client")
+        if self._busy or (getattr(backend, "uses_threads", False) and not is_cluster):
             return self.map(lambda item: counted(task(item)), queue)
-        parallel = joblib.Parallel(n_jobs=-1, return_as="generator")
-        return [counted(outcome) for outcome in parallel(map(joblib.delayed(task), queue))]
+        if is_cluster:
+            jobs = jobs or -1
+        else:
+            jobs = backend.effective_n_jobs(jobs or self.count)
+            jobs = min(jobs, self.count) if self._is_capped else jobs
+        portable: Any = functools.partial(_on_one_thread, task)
+        if getattr(backend, "supports_return_generator", False):
+            parallel = joblib.Parallel(jobs, return_as="generator")
+        else:  # multiprocessing, which cannot pickle the caller's functions by itself either
+            parallel = joblib.Parallel(jobs)
+            portable = joblib.wrap_non_picklable_objects(portable, keep_wrapper=False)
+        return [counted(outcome) for outcome in parallel(map(joblib.delayed(portable), queue))]
 
     def checkpoint(self) -> None:
         """Stop this thread's task if the call was interrupted. Long loops call this often."""
@@ -147,21 +160,15 @@ class Workers:
         self._bar.update(min(1.0, self._done / max(self._total, 1e-9)) - self._bar.n)
 
 
+def _on_one_thread(task: Callable[[Item], Outcome], item: Item) -> Outcome:
+    with one_blas_thread():
+        return task(item)
+
+
 @functools.cache
 def _cores() -> int:
     return joblib.cpu_count()
 
 
-@functools.cache
-def _blas(scipy_is_loaded: bool) -> ThreadpoolController:
-    # Finding the libraries takes milliseconds. SciPy brings its own, so look again once it loads.
-    return ThreadpoolController().select(user_api="blas")
-
-
 def _someone_is_watching() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-
-
-def _backend_is_chosen() -> bool:
-    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-    return not getattr(backend, "uses_threads", False) or hasattr(backend, "client")

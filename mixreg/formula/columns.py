@@ -233,10 +233,11 @@ class Schema:
         for name in names:
             values = column(frame, name)
             floats = numbers(values, name)
-            if self.levels[name] is not None:
-                read[name] = (
-                    labels(values) if floats is None or _are_long_ids(values) else pd.Series(floats)
-                )
+            if (levels := self.levels[name]) is not None:
+                # Long IDs were read as text, and so were the short ones among them.
+                were_ids = isinstance(levels[0], str) and levels[0].isdecimal()
+                is_text = floats is None or _are_long_ids(values, -1 if were_ids else 2**53)
+                read[name] = labels(values) if is_text else pd.Series(floats)
             elif floats is None:
                 raise MixregError(
                     f"Column {name!r} held numbers in the fit, but is text or a factor here."
@@ -263,9 +264,33 @@ def _complete(read: dict[str, Any], rows: int) -> Bools:
     return kept
 
 
-def _are_long_ids(values: pd.Series) -> bool:
+def _are_long_ids(values: pd.Series, longest_short: int = 2**53) -> bool:
     # As floats, neighbouring ones would become one.
-    return values.dtype.kind in "iu" and bool((values.abs() > 2**53).any())
+    is_whole = values.dtype.kind in "iu" or (
+        values.dtype == object and types.infer_dtype(values) in ("integer", "integer-na")
+    )
+    return is_whole and bool((values.dropna().abs() > longest_short).any())
+
+
+def _check_ids_are_whole(values: pd.Series, name: str) -> None:
+    if (
+        values.dtype.kind == "f"
+        and (values.abs() >= 2**53).any()
+        and np.isfinite(values.abs().max())
+    ):
+        raise MixregError(
+            f"{name} holds IDs as floats above 2**53, where neighbouring ones become one. "
+            "Read them as text, or with dtype='Int64'."
+        )
+
+
+def identities(values: pd.Series, argument: str) -> Floats:
+    """Return a number for each label, the same in every partition, or NaN where it is missing."""
+    _check_ids_are_whole(values, argument)
+    tidy = values if values.dtype.kind in "fiubmM" else labels(values)
+    # 52 bits of a hash fit a float exactly.
+    hashes = pd.util.hash_pandas_object(tidy, index=False).to_numpy() >> np.uint64(12)
+    return np.where(tidy.isna(), np.nan, hashes)
 
 
 def _read(values: pd.Series, name: str, is_factor: bool) -> Floats | pd.Series:

@@ -62,8 +62,10 @@ def as_column(values: Any, what: str) -> Any:
     if isinstance(values, pd.api.extensions.ExtensionArray | Mapping | np.ma.MaskedArray):
         return values
     if isinstance(values, list | tuple) and not any(map(types.is_list_like, values[:1])):
-        is_whole = types.infer_dtype(values) in ("integer", "integer-na", "mixed-integer")
-        return pd.Series(values, dtype=object).array if is_whole else pd.Series(values).array
+        # pandas would make floats of whole numbers beside a gap.
+        has_gaps = (series := pd.Series(values)).dtype.kind == "f" and series.hasnans
+        is_whole = has_gaps and types.infer_dtype(values) in ("integer", "integer-na")
+        return pd.Series(values, dtype=object).array if is_whole else series.array
     if not types.is_list_like(values):
         return values
     try:

@@ -158,7 +158,7 @@ def cut(
 def _intervals(x: Any, breaks: Any, right: bool, is_closed: bool, digits: int) -> dict[str, Any]:
     given = np.sort(as_numbers(as_list(breaks)))
     bins = given if len(given) > 1 else as_count(given[0], "the number of intervals", 2)
-    limits.check("columns", len(given) - 1 or bins, "cut() makes")
+    limits.check("columns", len(given) - 1 or given[0], "cut() makes")
     empty, edges = pd.cut([x.min(), x.max()], bins, right, retbins=True, precision=digits)
     labels = list(map(str, empty.categories))
     if is_closed and right:

@@ -12,7 +12,11 @@ from mixreg.formula.values import Basis, as_count, as_line, as_list, as_numbers,
 
 def log(x: Any, base: Any = np.e) -> Any:
     """R's log, which is exact at the powers of 2 and of 10."""
-    exact = {np.e: np.log, 2: np.log2, 10: np.log10}.get(base) if np.isscalar(base) else None
+    exact = (
+        {np.e: np.log, 2: np.log2, 10: np.log10}.get(base)
+        if isinstance(base, int | float)
+        else None
+    )
     if exact is not None:
         return elementwise(exact)(x)
     return elementwise(lambda values, bases: np.log(values) / np.log(bases))(x, base)

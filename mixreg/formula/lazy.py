@@ -3,7 +3,7 @@
 Dask is imported only once the caller has passed one of its objects.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -40,6 +40,13 @@ def as_frame(data: Any) -> Any:
         data = dd.from_dask_array(data.rechunk({1: -1}) if data.ndim == 2 else data)
     frame = data.to_frame() if isinstance(data, dd.Series) else data
     return frame.rename(columns={name: str(name) for name in frame.columns})
+
+
+def only(frame: Any, names: Iterable[str]) -> Any:
+    """Return these columns of a Dask frame. Its index may be one of them."""
+    names = list(dict.fromkeys(str(columns.column(frame._meta, name).name) for name in names))
+    in_index = {name: frame.index for name in names if name not in frame.columns}
+    return (frame.assign(**in_index) if in_index else frame)[names]
 
 
 def reference_rows(frame: Any, factors: Collection[str], seed: int) -> tuple[pd.DataFrame, int]:

@@ -105,7 +105,8 @@ class Design:
         for block in blocks:
             block |= {key: True for key in block if len(levels.get(key, ())) == 1 == len(block)}
         _check_width(expansion.terms, blocks, variables, rows)
-        names, terms = [], []
+        names: list[str] = []
+        terms: list[str] = []
         for term, block in zip(expansion.terms, blocks, strict=True):
             names += _names(term, block, variables)
             terms += [_spelt(term)] * (len(names) - len(terms))

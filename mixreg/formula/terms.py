@@ -59,10 +59,11 @@ class Expansion(NamedTuple):
 @functools.lru_cache(maxsize=256)
 def expand(source: str) -> Expansion:
     """Work out the operators between the terms of translated source."""
-    algebra, terms = _Algebra(), {}
+    algebra = _Algebra()
+    terms: dict[Term, None] = {}
     for term in algebra.terms(tree_of(source), is_added=True).values():
         # An offset counts once, whatever it was crossed with.
-        offsets = [(variable,) for variable in term if is_offset(variable)]
+        offsets: list[Term] = [(variable,) for variable in term if is_offset(variable)]
         terms |= dict.fromkeys(offsets or [term])
     intercept: list[Term] = [()] if algebra.has_intercept else []
     return Expansion(intercept + sorted(terms, key=len), list(algebra.bits))

@@ -143,7 +143,7 @@ def as_list(value: Any) -> list[Any]:
 
 def as_count(value: Any, argument: str, least: int = 1) -> int:
     """Return an argument that must be a whole number."""
-    if not (isinstance(value, int | float | np.number) and value >= least and value % 1 == 0):
+    if not (isinstance(value, int | float | np.integer) and value >= least and value % 1 == 0):
         raise ValueError(f"{argument} must be a whole number of at least {least}")
     return int(value)
 

@@ -56,7 +56,7 @@ class Speller(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         sides = self.visit(node.left), self.visit(node.comparators[0])
-        return _call(f"np.{_IN_NUMPY[type(node.ops[0])]}", *sides)  # type: ignore[index]
+        return _call(f"np.{_IN_NUMPY[type(node.ops[0])]}", *sides)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         # Two logical arrays added up to their "or".

@@ -319,3 +319,96 @@ def test_the_callers_names_keep_their_values_at_the_fit(lines):
 def test_formulas_that_are_refused(lines, formula, arguments, message):
     with pytest.raises(MixregError, match=message):
         mixreg(formula, lines.assign(id=lines.index.map("p{}".format)), K=1, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        (".^6", "^The formula expands to more than 10,000 terms"),
+        (".^3", "^The formula makes at least 4,526 columns"),
+        (" * ".join(f"x{at}" for at in range(16)), "^The formula expands to more than"),
+        ("poly(x0, 100000)", r"^poly\(\) makes 100,000 columns"),
+        ("poly(x0, x1, x2, degree=30)", r"^poly\(\) makes 5,455 columns"),
+        ("bs(x0, df=1e9)", r"^bs\(\) makes 1,000,000,000 columns"),
+        ("cut(x0, 1e9)", r"^cut\(\) makes"),
+        ("poly(x0, 11):poly(x1, 10):poly(x2, 10)", "^The formula makes 1,101 columns.*widest"),
+        ("I(x0 %in% 1:1e12)", "^A sequence in the formula has"),
+        (f"I({' + '.join(['x0'] * 600)})", "^One expression in the formula joins 600"),
+        ("abs(" * 500 + "x0" + ")" * 500, "nested operations, and the limit is 100"),
+        ("I(" + "-" * 2000 + "x0)", "nested operations, and the limit is 100"),
+        ("I(x0 * 9**9**9**9)", "is -?inf in row 0"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_formula_past_a_limit_is_refused_before_it_is_built(terms, message):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 31))).add_prefix("x")
+    with pytest.raises(MixregError, match=message):
+        mixreg(f"x30 ~ {terms}", data, K=1)
+
+
+def test_the_longest_sum_and_the_deepest_nesting_work(lines):
+    assert_fits(f"y ~ I({' + '.join(['x'] * 500)})", lines, [lines["x"]])
+    assert_fits("y ~ " + "abs(" * 98 + "x" + ")" * 98, lines, [lines["x"].abs()])
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ("I(log(x) > 0)", "compares a NaN in row"),
+        ("ifelse(log(x) > 0, 1, 0)", "is nan in row"),
+        ("ifelse(x > 0, x, NA)", "cannot be NA"),
+        ("ifelse(is.na(x), 0, x)", "left out first"),
+        ("ifelse(x > 0, f, 'none')", "R would give the codes"),
+        ("I(f > 'a')", "no order"),
+        ("I(ordered(g) > 'z')", "none of its levels"),
+        ("I(g + 1)", "used as a number"),
+        ("I(x > '2020-01-01')", r"as.Date\('2020-01-01'\)"),
+        ("I(truth == c(1, 2))", "%in%"),
+        ("I(-1 < x < 1)", "Join the comparisons"),
+        ("as.numeric(g)", "'c' is not a number"),
+        ("x - offset(z)", "cannot be subtracted"),
+        ("1 * x", "has no term"),
+        ("factor(truth, levels=2:3)", "has the value 1, which is not among its levels"),
+        ("factor(g, exclude='a')", "no argument 'exclude'"),
+        ("relevel(g, ref=4)", "A number is a position"),
+        ("C(g, contr.sum(4))", "a factor with 3 levels"),
+        ("C(g, cbind(c(1, 0, -1)))", "need 2 contrasts"),
+        ("cut(x, c(min(x), 0, 2))", "include.lowest=TRUE"),
+        ("bs(x, knots=c(0, 5))", "inside the boundary"),
+        ("ns(pmax(x, 1.5), 3)", "every knot would lie there"),
+        ("poly(truth, 2)", "distinct values, 2"),
+        ("z + I(x > quantile(x, 0.99))", "depends on the other rows"),
+        ("z + I(x > x.quantile(0.99))", "depends on the other rows"),
+        ("np.exp(x, z)", "takes 1 plain argument"),
+        ("I(2)", "one value per row"),
+    ],
+)
+def test_what_would_differ_from_r_is_refused_by_name(lines, terms, message):
+    with pytest.raises(MixregError, match=message):
+        mixreg(f"y ~ {terms}", lines.assign(f=lines["g"].astype("category")), K=1)
+
+
+def test_an_unknown_comparison_that_cannot_matter_is_allowed(lines):
+    assert_fits("y ~ I(x > 0 & log(x) > 0)", lines, [lines["x"] > 1])
+
+
+def test_terms_are_named_as_they_were_typed(lines):
+    terms = ["as.factor(truth)", "I(x %% 1 > 0.5 & !g %in% c('a', 'b'))", "I(round(z) %in% -1:1)"]
+    names = mixreg(f"y ~ {' + '.join(terms)} + g:x + poly(z, 2, raw=T)", lines, K=1).tidy()["term"]
+    assert [name.partition("[")[0] for name in names[1:4]] == terms
+    assert names[4:7].tolist() == ["poly(z, 2, raw=TRUE)[1]", "poly(z, 2, raw=TRUE)[2]", "g[a]:x"]
+
+
+def test_the_callers_function_comes_before_one_of_the_less_common(lines):
+    def trunc(values):
+        return values.clip(-1, 1)
+
+    fit = mixreg("y ~ trunc(x)", lines, K=1)
+    assert_allclose(fit.fittedvalues, mixreg("y ~ pmin(pmax(x, -1), 1)", lines, K=1).fittedvalues)
+
+
+@pytest.mark.parametrize("response", ["side", "relevel(side, 'left')", "factor(k)", "x > 0"])
+def test_a_binary_response_counts_its_second_level(lines, response):
+    data = lines.assign(side=np.where(lines["x"] > 0, "right", "left"), k=(lines["x"] > 0) + 4)
+    fit = mixreg(f"{response} ~ 1", data, family="binomial", K=1)
+    assert_allclose(fit.fittedvalues, (lines["x"] > 0).mean(), rtol=1e-6)
