@@ -8,7 +8,11 @@ from mixreg.formula.vocabulary import CONSTANTS, FUNCTIONS, is_numpy
 
 def check_source(source: str) -> None:
     """Refuse anything but columns, numbers, operators, the vocabulary and the caller's names."""
-    for node in tree_of(source).walk():
+    try:
+        tree = tree_of(source)
+    except MixregError as error:
+        raise MixregError(f"A saved formula cannot use this syntax. {error}") from None
+    for node in tree.walk():
         name = node.text
         if node.kind == "name":
             allowed = unalias(name)[0] or name in FUNCTIONS or name in CONSTANTS or is_numpy(name)

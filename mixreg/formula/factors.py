@@ -33,7 +33,7 @@ def factor(
     x: Any, levels: Any = None, labels: Any = None, *, ordered: Any = None, _state: Any, _name: str
 ) -> Factor:
     """R's factor."""
-    given = Factor.of(x)
+    given = Factor.of(x, _name)
     if not _state:
         _state["levels"] = _levels(given, levels, _name)
         if labels is not None:

@@ -49,20 +49,26 @@ def only(frame: Any, names: Iterable[str]) -> Any:
     return (frame.assign(**in_index) if in_index else frame)[names]
 
 
-def reference_rows(frame: Any, factors: Collection[str], seed: int) -> tuple[pd.DataFrame, int]:
+def reference_rows(
+    frame: Any, factors: Collection[str], seed: int, keep_gaps: bool = False
+) -> tuple[pd.DataFrame, int]:
     """Return a small sample from which to learn levels and stateful terms, and the frame's rows.
 
     Beside random complete rows, it has a row for every level and for each column's extremes.
-    `factors` are the columns of numbers that have levels too.
+    `factors` are the columns of numbers that have levels too. With `keep_gaps`, incomplete rows
+    count as well, and each column's gaps have a row.
     """
     partitions = DaskPartitions.of(frame)
     rows = sum(partitions.collect(len))
-    samples = partitions.collect(partial(_sample, REFERENCE_ROWS / max(rows, 1), factors, seed))
+    share = REFERENCE_ROWS / max(rows, 1)
+    samples = partitions.collect(partial(_sample, share, factors, seed, keep_gaps))
     return pd.concat([sample for sample in samples if len(sample)] or samples), rows
 
 
-def _sample(share: float, factors: Collection[str], seed: int, frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.dropna()
+def _sample(
+    share: float, factors: Collection[str], seed: int, keep_gaps: bool, frame: pd.DataFrame
+) -> pd.DataFrame:
+    frame = frame if keep_gaps else frame.dropna()
     chosen = np.random.default_rng(seed).random(len(frame)) < share
     for name, values in frame.items() if len(frame) else ():
         numbers = columns.numbers(values, str(name))
@@ -70,7 +76,9 @@ def _sample(share: float, factors: Collection[str], seed: int, frame: pd.DataFra
             # One level past the limit is enough for the formula to be refused.
             chosen[np.flatnonzero(~values.duplicated())[: LIMITS["columns"] + 1]] = True
         else:
-            chosen[[numbers.argmin(), numbers.argmax()]] = True
+            gaps = np.isnan(numbers)
+            chosen[np.flatnonzero(gaps)[:1]] = True
+            chosen[[] if gaps.all() else [np.nanargmin(numbers), np.nanargmax(numbers)]] = True
     return frame[chosen]
 
 

@@ -205,6 +205,6 @@ def _check_width(
     advice = f" The widest term is {brief(_spelt(widest))}."
     for key in widest:
         if (count := len(variables[key].levels or ())) > 50:
-            advice += f" {restore(key)} has {count:,} levels: if it is an ID, leave it out."
+            advice += f" {restore(key)!r} has {count:,} levels: if it is an ID, leave it out."
     limits.check("columns", sum(widths), "The formula makes", advice)
     limits.check_memory(16 * sum(widths) * len(rows.clean), "The formula makes", advice)

@@ -15,7 +15,7 @@ from mixreg.formula.syntax import tree_of
 from mixreg.formula.tokens import COLUMN, TEXT, alias, aliased, restore
 from mixreg.formula.values import Factor, Logical, as_text
 
-DECLARED_FACTOR = re.compile(r"(?:C|factor|as\.factor)\((col0x\w+)\)")
+DECLARED_FACTOR = re.compile(r"(?:C|factor|as_factor)\((col0x\w+)\)")
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,7 +93,8 @@ def restore(source: str) -> str:
         text = bytes.fromhex(match[2]).decode()
         return repr(text) if match[1] == TEXT else text
 
-    return _ALIAS.sub(original, source.replace(f" {RANGE} ", ":"))
+    spelt = source.replace(f" {RANGE} ", ":").replace("as_factor(", "as.factor(")
+    return _ALIAS.sub(original, spelt)
 
 
 def brief(source: str) -> str:

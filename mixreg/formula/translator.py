@@ -173,7 +173,7 @@ class Translator:
         head, _, attribute = name.partition(".")
         is_callers = head in self.scope and bool(attribute or callable(self.scope[head]))
         if name in RESERVED or is_numpy(name) or (name in FUNCTIONS and not is_callers):
-            return name
+            return name.replace("as.factor", "as_factor")
         if attribute and has_column(self.frame, head):
             return f"{self._column(head).text}.{attribute}"
         if is_callers or head == "np":

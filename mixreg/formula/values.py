@@ -51,7 +51,7 @@ class Factor:
     contrasts: Callable[[list[Any]], tuple[Floats, list[str]]] | None = None
 
     @classmethod
-    def of(cls, value: Any) -> "Factor":
+    def of(cls, value: Any, name: str = "") -> "Factor":
         """Return any value as a factor, with the sorted values as its levels if it has none."""
         if isinstance(value, Factor):
             return value
@@ -63,7 +63,8 @@ class Factor:
         codes, distinct = pd.factorize(np.asarray(values), sort=True)
         if (codes < 0).any():
             raise ValueError("a value is missing (NaN), so it has no level")
-        limits.check("levels", len(distinct), "A factor in the formula has")
+        cause = f"{name!r} has" if name else "A factor in the formula has"
+        limits.check("levels", len(distinct), cause, " If it is an ID, leave it out.")
         level = bool if isinstance(value, Logical) else plain_level
         return cls(codes, list(map(level, distinct.tolist())), is_text=True)
 

@@ -34,7 +34,7 @@ class Variable:
         levels = [False, True] if isinstance(value, Logical) else None
         if isinstance(value, Factor) and len(levels := value.observed) == count > 10:
             raise MixregError(
-                f"Every row has its own level of {brief(source)}. "
+                f"Every row has its own level of {brief(source)!r}. "
                 f"It has {count:,} levels: if it is an ID, leave it out."
             )
         return cls.repeat(source, value, levels, rows)

@@ -43,6 +43,7 @@ RESERVED: dict[str, Any] = {
     "C": factors.with_contrasts,
     "factor": factors.factor,
     "as.factor": factors.as_factor,
+    "as_factor": factors.as_factor,
     "ordered": factors.ordered,
     "relevel": factors.relevel,
     "cut": factors.cut,
@@ -91,7 +92,16 @@ FUNCTIONS: dict[str, Any] = {
     "polym": bases.poly,
 }
 
-FACTOR_MAKERS = {"C", "factor", "as.factor", "ordered", "as.ordered", "droplevels", "relevel"}
+FACTOR_MAKERS = {
+    "C",
+    "factor",
+    "as.factor",
+    "as_factor",
+    "ordered",
+    "as.ordered",
+    "droplevels",
+    "relevel",
+}
 TYPE_SETTERS = FACTOR_MAKERS | {"interaction", "paste", "paste0"}
 TYPE_SETTERS |= {"as.character", "as.numeric", "as.double", "as.integer"}
 TAKE_SUMMARIES = FACTOR_MAKERS | {"cut", "scale", "bs", "ns", "cr", "cc"}

@@ -1,4 +1,4 @@
-"""Coefficients of R's lm, stored by `python benchmarks/formula_against_r.py --random 60 --store`."""
+"""R's coefficients, stored by `python benchmarks/formula_against_r.py --random 60 --store`."""
 
 import json
 from pathlib import Path

@@ -12,6 +12,7 @@ import mixreg
 
 FOLDER = Path(__file__).parents[1] / "fixtures/format_1/formulas"
 CASES = [json.loads(line) for line in (FOLDER / "expected.jsonl").read_text().splitlines()]
+# For functions.zip, which tests that open every *.mixreg file would lack them for.
 FUNCTIONS = {
     "above": lambda x: x > 5,
     "band": lambda x: pd.cut(x, [0, 3, 6, 99], labels=["s", "m", "l"]),
@@ -26,7 +27,7 @@ def opened(tmp_path_factory):
 
     @functools.cache
     def both(name):
-        fit, path = mixreg.load(FOLDER / f"{name}.mixreg", FUNCTIONS), tmp_path_factory.mktemp(name)
+        fit, path = mixreg.load(FOLDER / name, FUNCTIONS), tmp_path_factory.mktemp(name)
         fit.save(path / "again.mixreg")
         return fit, mixreg.load(path / "again.mixreg", FUNCTIONS)
 

@@ -162,3 +162,11 @@ def test_groups_that_are_not_one_per_row(lines, groups, message):
 def test_tables_that_are_refused(data, message):
     with pytest.raises(MixregError, match=message):
         mixreg("y ~ x", data, K=1)
+
+
+def test_the_sample_of_a_dask_frame_can_keep_gaps(monkeypatch):
+    monkeypatch.setattr(lazy, "REFERENCE_ROWS", 0)
+    data = pd.DataFrame({"x": [np.nan] * 5 + [3, 1, 2, 9, 4], "g": [*"aaaaaaa", None, *"aa"]})
+    frame = dd.from_pandas(data, npartitions=2)
+    assert lazy.reference_rows(frame, [], 0, keep_gaps=True)[0].index.tolist() == [0, 5, 6, 7, 8]
+    assert lazy.reference_rows(frame, [], 0)[0].index.tolist() == [5, 6, 8]

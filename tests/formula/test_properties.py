@@ -55,7 +55,7 @@ def assert_sound_or_refused(terms):
 
 
 ATOMS = [*DATA, "0", "1", "2", "3", "0.5", "1e9", "'a'", "'u'", "TRUE", "Inf", "c(1, 2)", "1:3"]
-SIGNS = "+ - * / : ^ %in% %% %/% < == >= & |".split()
+SIGNS = ["+", "-", "*", "/", ":", "^", "%in%", "%%", "%/%", "<", "==", ">=", "&", "|"]
 KEYWORDS = ["", "", "", "df=", "degree=", "knots=", "levels=", "labels=", "ref=", "raw=", "by="]
 PIECES = [*ATOMS, *SIGNS, *"()[]{},.=~!`'\\$#", "log(", "I(", "np.", "not ", ".T", "é", "\n"]
 
