@@ -7,7 +7,7 @@ import mixreg
 project, release, author = "mixreg", mixreg.__version__, "the mixreg developers"
 copyright = f"2027, {author}"
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc"]
-exclude_patterns = ["_build", "figures/*.md", "jupyter_execute"]
+exclude_patterns = ["_build", "measurements/*.md", "jupyter_execute"]
 html_theme, html_title = "furo", "mixreg"
 
 myst_enable_extensions = ["dollarmath"]
