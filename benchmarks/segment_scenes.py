@@ -1,4 +1,4 @@
-"""The scenes of the image benchmarks, each as (cube, true classes from 1)."""
+"""The scenes of the image benchmarks, each as (cube, true classes from 1), and training pixels."""
 
 from pathlib import Path
 
@@ -10,22 +10,42 @@ from mixreg import datasets, read_cube
 
 
 def real_scenes(folder):
-    """Return Indian Pines, and Salinas-A and Jasper Ridge from their .mat files in `folder`."""
+    """Return Indian Pines, and from `folder` Salinas-A, Jasper Ridge and every .npz file."""
     folder, pines = Path(folder), datasets.load("indian_pines")
     jasper = read_cube(folder / "jasperRidge2_R198.mat", variable="Y", shape=(100, 100))
     abundances = loadmat(folder / "Jasper_GT.mat")["A"]
+    stored = {path.stem: np.load(path) for path in sorted(folder.glob("*.npz"))}
     return {
-        "Indian Pines": (pines.values, pines.labels),
-        "Salinas-A": (
+        "indian_pines": (pines.values, pines.labels),
+        "salinas_a": (
             read_cube(folder / "SalinasA_corrected.mat").values,
             loadmat(folder / "SalinasA_gt.mat")["salinasA_gt"],
         ),
-        "Jasper Ridge": (jasper.values, abundances.argmax(axis=0).reshape(100, 100, order="F") + 1),
+        "jasper_ridge": (jasper.values, abundances.argmax(axis=0).reshape(100, 100, order="F") + 1),
+        **{name: (each["cube"], each["truth"]) for name, each in stored.items()},
     }
 
 
 def class_count(truth):
     return len(np.unique(truth[truth > 0]))
+
+
+def patches(truth, seed, pixels=10):
+    """Label the pixels of each class that are nearest to a random one of them."""
+    rng, labels = np.random.default_rng(seed), np.zeros_like(truth)
+    for number in np.unique(truth[truth > 0]):
+        places = np.argwhere(truth == number)
+        distances = np.square(places - places[rng.integers(len(places))]).sum(axis=1)
+        labels[tuple(places[np.argsort(distances, kind="stable")[:pixels]].T)] = number
+    return labels
+
+
+def scattered(truth, seed, pixels=10):
+    """Label random pixels of each class."""
+    rng, labels = np.random.default_rng(seed), np.zeros_like(truth)
+    for number in np.unique(truth[truth > 0]):
+        labels.flat[rng.permutation(np.flatnonzero(truth == number))[:pixels]] = number
+    return labels
 
 
 def voronoi(seed, cells=5, side=128, bands=30):

@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mixreg.imaging.features.denoising import Singles
 from mixreg.imaging.features.projection import Features
-from mixreg.imaging.fit.pixels import Pixels
+from mixreg.imaging.fit.pixels import Labels, Pixels
 from mixreg.imaging.fit.search import ImageFit
+from mixreg.imaging.io.legends import ClassName
+from mixreg.imaging.io.mosaic import Tile
+from mixreg.imaging.maps import Maps
+from mixreg.imaging.naming import Legend
 from mixreg.imaging.overview import Overview
 from mixreg.selection.candidates import Candidates
 from mixreg.selection.selection import Selection
@@ -30,31 +35,60 @@ def candidates_of(fits: list[ImageFit], image: Singles) -> Candidates:
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """A cube's `overview`, its `image` of `features`, all the `fits`, and the one selected."""
+    """An image of features, all the models that were fitted to it, and the one selected.
+
+    Attributes
+    ----------
+    image, residuals : ndarray
+        The denoised features, and what they leave of each spectrum. Several cubes make one mosaic.
+    trained : tuple of ClassName
+        The classes that had training pixels.
+    training : ndarray or None
+        Rows × columns of their positions from 1 at those pixels, and otherwise 0.
+    legend : Legend
+        That of the selected model.
+    shown : int or None
+        The one cube of several that maps and tables are about.
+    """
 
     overview: Overview
     features: Features
     image: Singles
+    residuals: Singles
+    trained: tuple[ClassName, ...]
+    training: Labels | None
     fits: list[ImageFit]
     selection: Selection
+    legend: Legend
+    shown: int | None = None
 
     found = property(lambda self: self.fits[self.selection.index])
     candidate = property(lambda self: self.found.candidate)
-    labels = property(lambda self: self.found.labels)
-    mixture = property(lambda self: self.found.mixture)
-
-    @property
-    def pixels(self) -> Pixels:
-        """The image under the model in hand."""
-        return Pixels(self.image, **self.candidate.kind)
 
     @cached_property
-    def uncertainty(self) -> Singles:
-        """Rows × columns of the probability that the pixel is not of its likeliest class."""
-        values = np.full(self.labels.shape, np.nan, dtype=np.float32)
-        for places, (posteriors, _) in self.pixels.reports(self.mixture):
-            values.reshape(-1)[places] = 1 - posteriors.max(axis=0)
-        return values
+    def maps(self) -> Maps:
+        """The selected model's maps, of the whole mosaic."""
+        fit, pixels = self.found, Pixels(self.image, **self.candidate.kind)
+        return Maps(
+            pixels, self.residuals, fit.mixture, fit.owners, fit.labels, self.legend, self.training
+        )
+
+    @property
+    def tiles(self) -> tuple[Tile, ...]:
+        """The cubes that are shown."""
+        return self.overview.tiles if self.shown is None else (self.overview.tiles[self.shown],)
+
+    def cut(self, whole: np.ndarray) -> list[np.ndarray]:
+        """Return each shown cube's part of a map."""
+        return [whole[tile.window] for tile in self.tiles]
+
+    def class_totals(self, values: Any = None) -> list[np.ndarray]:
+        """Return for each shown cube the sum of a map over each class, or else its pixels."""
+        parts = [None] * len(self.tiles) if values is None else map(np.ravel, self.cut(values))
+        return [
+            np.bincount(positions.ravel(), part, len(self.legend.classes) + 1)[1:]
+            for positions, part in zip(self.cut(self.maps.positions), parts, strict=True)
+        ]
 
     @property
     def spectra(self) -> pd.DataFrame:
@@ -62,13 +96,26 @@ class Segmentation:
         bands: pd.Index = pd.RangeIndex(1, self.features.n_bands + 1, name="band")
         if self.features.wavelengths is not None:
             bands = pd.Index(self.features.wavelengths, name="wavelength")
-        return pd.DataFrame(self.found.spectra, self.areas.index, bands, copy=True)
+        means, groups = self.found.spectra, self.legend.groups
+        if len(self.legend.classes) < len(groups):
+            pixels = np.bincount(self.found.labels.ravel(), minlength=len(groups) + 1)[1:]
+            members = np.eye(groups.max() + 1)[groups].T * pixels
+            counts = members @ np.isfinite(means)
+            means = members @ np.nan_to_num(means) / np.where(counts > 0, counts, np.nan)
+        return pd.DataFrame(means, pd.Index(self.legend.titles, name="class"), bands, copy=True)
 
     @property
     def areas(self) -> pd.DataFrame:
-        """Each class's `pixels` and `share`, and its `area` in the map's own units, squared."""
-        pixels = np.bincount(self.labels.ravel(), minlength=self.candidate.K + 1)[1:]
-        classes = pd.RangeIndex(1, len(pixels) + 1, name="class")
-        table = pd.DataFrame({"pixels": pixels, "share": pixels / pixels.sum()}, classes)
-        size = self.overview.georeference.pixel_area
-        return table if size is None else table.assign(area=pixels * size)
+        """Each class's `pixels` and `share`, and its `area` in the map's own units, squared.
+
+        If classes have names, those are the index, and `label` has their numbers.
+        """
+        counts = np.array(self.class_totals())
+        columns = {"pixels": counts.sum(axis=0), "share": counts.sum(axis=0) / max(counts.sum(), 1)}
+        if any(each.name for each in self.legend.classes):
+            columns = {"label": [each.number for each in self.legend.classes], **columns}
+        sizes: Any = [tile.georeference.pixel_area for tile in self.tiles]
+        in_degrees = {tile.georeference.is_geographic for tile in self.tiles}
+        if None not in sizes and len(in_degrees) == 1:
+            columns["area"] = np.array(sizes) @ counts
+        return pd.DataFrame(columns, pd.Index(self.legend.titles, name="class"))

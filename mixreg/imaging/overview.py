@@ -1,18 +1,19 @@
 """What a result keeps of the cube itself: a false-colour picture, and each class's spectrum."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.core.arrays import Ints
+from mixreg.core.arrays import Floats, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.projection import Features
 from mixreg.imaging.fit.pixels import Labels
 from mixreg.imaging.fit.search import ImageFit
-from mixreg.imaging.io.cube import Cube
-from mixreg.imaging.io.georeference import Georeference
+from mixreg.imaging.io.cube import Cube, Spectra
+from mixreg.imaging.io.mosaic import Tile
 
 # Near infrared, red and green, in nanometres: the colour infrared of aerial surveys.
 INFRARED_RED_GREEN = (850, 650, 550)
@@ -26,6 +27,8 @@ class Overview:
     ----------
     picture : ndarray
         Rows × columns × RGBA, of the three `shown_bands` (from 0).
+    tiles : tuple of Tile
+        Where each cube lies in the picture, and on the ground.
     files : tuple of str
         The cube's files, which `write` will not replace.
     """
@@ -33,12 +36,12 @@ class Overview:
     picture: NDArray[np.uint8]
     shown_bands: Ints
     wavelength_units: str
-    georeference: Georeference
+    tiles: tuple[Tile, ...]
     files: tuple[str, ...]
 
 
 def survey(
-    cube: Cube, features: Features, fits: list[ImageFit], workers: Workers
+    cube: Cube, tiles: tuple[Tile, ...], features: Features, fits: list[ImageFit], workers: Workers
 ) -> tuple[Overview, list[ImageFit]]:
     """Read the cube once, for its overview and for the `spectra` of each fit."""
     from scipy.sparse import csc_array
@@ -48,9 +51,9 @@ def survey(
         first = fits[0].candidate
         raise MixregError(f"K = {first.K} cannot be fitted: {first.reason}. Try a smaller K.")
     firsts = np.cumsum([0, *(K + 1 for _, K in maps)])
-    sums, counts = np.zeros((2, firsts[-1], cube.shape[2]))
     shown, channels = _shown_bands(features), np.empty((*cube.shape[:2], 3), dtype=np.float32)
-    for rows, window in cube.windows():
+
+    def add_up(rows: slice, window: Spectra) -> Floats:
         channels[rows] = window[:, :, shown]
         spectra = window.reshape(-1, cube.shape[2])
         classes = (np.stack([labels[rows].ravel() for labels, _ in maps], 1) + firsts[:-1]).ravel()
@@ -58,15 +61,16 @@ def survey(
             (np.ones(len(classes)), classes, np.arange(len(spectra) + 1) * len(maps)),
             shape=(firsts[-1], len(spectra)),
         )
-        counts += np.bincount(classes, minlength=firsts[-1])[:, None]
+        counts = np.bincount(classes, minlength=firsts[-1])[:, None]
         if (gaps := np.isnan(spectra)).any():
             spectra[gaps] = 0
-            counts -= members @ gaps
-        sums += members @ spectra
-        workers.advance(len(window) / cube.shape[0])
+            counts = counts - members @ gaps
+        return np.array(np.broadcast_arrays(members @ spectra, counts))
+
+    sums, counts = functools.reduce(np.add, cube.visit(add_up, workers))
     means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
     picture = _stretched(channels, maps[0][0])
-    overview = Overview(picture, shown, cube.wavelength_units, cube.georeference, cube.files)
+    overview = Overview(picture, shown, cube.wavelength_units, tiles, cube.files)
     parts = iter(np.split(means, firsts[1:-1]))
     return overview, [replace(fit, spectra=next(parts)[1:]) if fit.mixture else fit for fit in fits]
 

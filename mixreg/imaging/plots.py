@@ -4,30 +4,32 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, to_hex
+from matplotlib.colors import ListedColormap
+from scipy.ndimage import maximum_filter
 
 from mixreg.imaging import summary
 from mixreg.imaging.fitted import Segmentation
-from mixreg.results.figures import Draw, colour, label, legend, whole_ticks
+from mixreg.results.figures import Draw, brief, label, legend, say, whole_ticks
 from mixreg.results.report import Section
 from mixreg.results.summary import note_blocks
 from mixreg.selection.plots import CAPTIONS, choice_plots
 from mixreg.selection.summary import models_table
 
-MOST_TICKS = 20
+MOST_TICKS, LONGEST_NAME = 20, 22
 _MAP_CAPTIONS = {
     "image": "Three bands as red, green and blue.",
     "labels": "Each pixel's likeliest class, given its spectrum and its position.",
+    "training": "The pixels whose classes were given.",
     "uncertainty": "Pixels that could belong to another class.",
+    "anomaly": "Pixels that are far from every class.",
     "frontiers": "The class that position alone favours.",
 }
 
 
 def plots(fitted: Segmentation) -> dict[str, Draw]:
     """Return the plots by their kinds."""
-    draws = _image, _labels, _spectra, _uncertainty, _frontiers
+    draws = _image, _labels, _spectra, _uncertainty, _anomaly, _frontiers, _training
     own: dict[str, Draw] = {draw.__name__[1:]: partial(draw, fitted) for draw in draws}
     return own | choice_plots(fitted.selection)
 
@@ -36,8 +38,9 @@ def sections(fitted: Segmentation) -> list[Section]:
     """Return the parts of the report."""
     draws = plots(fitted)
     opening = [*summary.description(fitted)[1:], *note_blocks(summary.notes_on(fitted))]
+    kinds = [kind for kind in _MAP_CAPTIONS if kind != "training" or fitted.trained]
     parts = [
-        Section("Map", opening, {text: draws[kind] for kind, text in _MAP_CAPTIONS.items()}),
+        Section("Map", opening, {_MAP_CAPTIONS[kind]: draws[kind] for kind in kinds}),
         Section("Classes", summary.classes(fitted), {"Each class's mean.": draws["spectra"]}),
     ]
     if len(fitted.fits) > 1:
@@ -46,43 +49,77 @@ def sections(fitted: Segmentation) -> list[Section]:
     return parts
 
 
-def class_colours(K: int) -> list[str]:
-    """Return K different colours: the package's own while they last."""
-    own = list(dict.fromkeys(map(colour, range(K))))
-    return own + [to_hex(rgb) for rgb in colormaps["turbo"](np.linspace(0.05, 0.95, K - len(own)))]
-
-
 def _image(fitted: Segmentation, ax: Axes) -> None:
     overview, centres = fitted.overview, fitted.features.wavelengths
     shown = f"bands {', '.join(map(str, overview.shown_bands + 1))}"
     if centres is not None:
         listed = ", ".join(f"{value:.4g}" for value in centres[overview.shown_bands])
         shown = f"{listed} {overview.wavelength_units}"
-    _show(ax, overview.picture, "False colour", shown)
+    _show(fitted, ax, overview.picture, "False colour", shown)
 
 
 def _labels(fitted: Segmentation, ax: Axes) -> None:
-    _class_map(ax, fitted.labels, fitted.candidate.K, "Classes")
+    _class_map(fitted, ax, fitted.maps.positions, "Classes")
 
 
-def _class_map(ax: Axes, labels: np.ndarray, K: int, title: str) -> None:
-    """Draw classes from 1 with their key, leaving 0 blank."""
-    palette = ListedColormap(class_colours(K))
-    shown = _show(ax, np.ma.masked_equal(labels, 0), title, cmap=palette, vmin=0.5, vmax=K + 0.5)
-    key = _key(ax, shown, ticks=range(1, K + 1, -(-K // MOST_TICKS)))
+def _training(fitted: Segmentation, ax: Axes) -> None:
+    if fitted.training is None:
+        return say(ax, "Training pixels", "This map was made without labels.")
+    ground = fitted.overview.picture[:, :, :3].mean(axis=2)
+    _show(
+        fitted,
+        ax,
+        np.where(fitted.maps.found, ground, np.nan),
+        "",
+        cmap="gray",
+        vmin=-400,
+        vmax=255,
+    )
+    # On a large image, a few pixels would be too small to see.
+    grown = maximum_filter(fitted.legend.positions(fitted.training), max(ground.shape) // 250 + 1)
+    return _class_map(fitted, ax, grown, "Training pixels")
+
+
+def _frontiers(fitted: Segmentation, ax: Axes) -> None:
+    weights = fitted.maps.mixing_weights
+    positions = np.where(np.isnan(weights[:, :, 0]), 0, weights.argmax(axis=2) + 1)
+    _class_map(fitted, ax, positions, "Frontiers of the weights")
+
+
+def _class_map(fitted: Segmentation, ax: Axes, positions: np.ndarray, title: str) -> None:
+    """Draw classes by their positions from 1, with their key, leaving 0 blank."""
+    classes, K = fitted.legend.coloured, len(fitted.legend.classes)
+    style: dict[str, Any] = {
+        "cmap": ListedColormap([each.colour for each in classes]),
+        "vmin": 0.5,
+        "vmax": K + 0.5,
+    }
+    key = _key(ax, _show(fitted, ax, np.ma.masked_equal(positions, 0), title, **style))
+    ticks = range(1, K + 1, -(-K // MOST_TICKS))
+    key.set_ticks(ticks, labels=[brief(classes[at - 1].title, LONGEST_NAME) for at in ticks])
     key.ax.tick_params(length=0, labelsize="small")
     key.ax.invert_yaxis()
 
 
-def _frontiers(fitted: Segmentation, ax: Axes) -> None:
-    weights = fitted.pixels.probabilities(fitted.mixture, gate_only=True)
-    labels = np.where(np.isnan(weights[:, :, 0]), 0, weights.argmax(axis=2) + 1)
-    _class_map(ax, labels, weights.shape[2], "Frontiers of the weights")
-
-
 def _uncertainty(fitted: Segmentation, ax: Axes) -> None:
-    shown = _show(ax, fitted.uncertainty, "Uncertainty", cmap="magma_r", vmin=0, vmax=0.5)
+    shown = _show(
+        fitted, ax, fitted.maps.uncertainty, "Uncertainty", cmap="magma_r", vmin=0, vmax=0.5
+    )
     _key(ax, shown, extend="max", label="probability of another class")
+
+
+def _anomaly(fitted: Segmentation, ax: Axes) -> None:
+    values, limit = fitted.maps.anomaly, fitted.maps.yardstick.limit
+    style: dict[str, Any] = {
+        "cmap": "magma_r",
+        "vmin": min(np.nanmedian(values), limit),
+        "vmax": limit,
+    }
+    remark = f"beyond {limit:.3g}, predict marks a pixel as unknown" * (
+        fitted.features.whitener is not None
+    )
+    shown = _show(fitted, ax, values, "Anomaly", remark, **style)
+    _key(ax, shown, extend="both", label="distance to the nearest class")
 
 
 def _spectra(fitted: Segmentation, ax: Axes) -> None:
@@ -96,8 +133,13 @@ def _spectra(fitted: Segmentation, ax: Axes) -> None:
     gaps = np.flatnonzero((steps * usual < 0) | (np.abs(steps) > 3 * abs(usual))) + 1
     if is_dense:
         centres, values = np.insert(centres, gaps, np.nan), np.insert(values, gaps, np.nan, axis=1)
-    for number, line, ink in zip(table.index, values, class_colours(len(table)), strict=True):
-        ax.plot(centres, line, "-" if is_dense else ".-", color=ink, linewidth=1.1, label=number)
+    for each, line in zip(fitted.legend.coloured, values, strict=True):
+        style: dict[str, Any] = {
+            "color": each.colour,
+            "linewidth": 1.1,
+            "label": brief(each.title, LONGEST_NAME),
+        }
+        ax.plot(centres, line, "-" if is_dense else ".-", **style)
     name = str(table.columns.name)
     if name == "band":
         whole_ticks(ax)
@@ -105,10 +147,28 @@ def _spectra(fitted: Segmentation, ax: Axes) -> None:
     legend(ax, "class")
 
 
-def _show(ax: Axes, values: np.ndarray, title: str, remark: str = "", **style: Any) -> Any:
-    shown = ax.imshow(values, interpolation="nearest", interpolation_stage="data", **style)
-    label(ax, title, "column", "row", remark)
-    ax.locator_params(integer=True, nbins=6)
+def _show(
+    fitted: Segmentation, ax: Axes, whole: np.ndarray, title: str, remark: str = "", **style: Any
+) -> Any:
+    """Draw the shown cubes' parts of a map: several in a grid, under their numbers."""
+    parts = fitted.cut(whole)
+    cell = 1.12 * np.max([part.shape[:2] for part in parts], axis=0)
+    across = int(np.clip(round(np.sqrt(1.3 * len(parts) * cell[0] / cell[1])), 1, len(parts)))
+    for at, part in enumerate(parts):
+        top, left = cell * divmod(at, across) - 0.5
+        extent = (left, left + part.shape[1], top + part.shape[0], top)
+        shown = ax.imshow(
+            part, extent=extent, interpolation="nearest", interpolation_stage="data", **style
+        )
+        if len(parts) > 1:
+            ax.text(left, top, f"cube {at}", fontsize=7, va="bottom", color="#555555")
+    if len(parts) > 1:
+        bottom, right = cell * (-(-len(parts) // across) - 0.1, across - 0.1)
+        ax.set(xlim=(-0.5, right), ylim=(bottom, -0.1 * cell[0]), xticks=[], yticks=[])
+        label(ax, title, remark=remark)
+    else:
+        label(ax, title, "column", "row", remark)
+        ax.locator_params(integer=True, nbins=6)
     ax.spines[:].set_visible(False)
     return shown
 

@@ -1,28 +1,25 @@
 """The result of `segment`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from mixreg.core.arguments import one_of
-from mixreg.core.arrays import Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.files import PathLike
 from mixreg.core.state import State
 from mixreg.core.workers import Workers
-from mixreg.imaging import state, summary
-from mixreg.imaging.features.denoising import Singles
-from mixreg.imaging.fit.pixels import check_memory
+from mixreg.imaging import prediction, state, summary
 from mixreg.imaging.fitted import Segmentation
 from mixreg.imaging.io.reading import open_cube, read_map
 from mixreg.imaging.io.writing import write_map
-from mixreg.imaging.prediction import KINDS, LABEL_TYPE, Labeller
+from mixreg.imaging.maps import KINDS, Maps
+from mixreg.imaging.naming import Legend
 from mixreg.imaging.scoring import score_map
+from mixreg.imaging.subject import for_each_cube
 from mixreg.results.result import Result
 from mixreg.results.summary import Summary, note_blocks
 from mixreg.selection import criteria
@@ -43,24 +40,41 @@ def checked_criterion(criterion: object) -> str | float:
     )
 
 
+def _map_property(kind: str) -> Any:
+    return property(
+        lambda self: self._cut(getattr(self.fitted.maps, kind)), doc=getattr(Maps, kind).__doc__
+    )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class SegmentResult(Result):
     """An image's classes, with the collection of models that they were chosen from.
 
-    Classes count from 1, in rising order of the first feature. The kinds of `plot` are "image"
-    (false colour), "labels", "spectra", "uncertainty", "frontiers" (where each weight is the
-    largest), and "slope", "jump" and "criteria" for the choice of model.
+    Classes count from 1, in rising order of the first feature, unless labels gave them numbers.
+    Probabilities and the rows of tables are in the order of `classes`. Of several cubes, each map
+    is a list, and ``maps[0]`` is the result for the first alone.
+
+    The kinds of `plot` are "image" (false colour), "labels", "spectra", "uncertainty", "anomaly",
+    "frontiers" (where each weight is the largest), "training", and "slope", "jump" and "criteria"
+    for the choice of model.
     """
 
     fitted: Segmentation
     saved_as = "segment"
 
-    K = property(lambda self: self.fitted.candidate.K, doc="The number of classes.")
-    spatial = property(lambda self: self.fitted.pixels.spatial, doc="The model of the weights.")
-    covariance = property(
-        lambda self: self.fitted.pixels.covariance, doc="The structure of the classes' covariances."
+    K = property(lambda self: len(self.classes), doc="The number of classes.")
+    classes = property(
+        lambda self: {each.number: each.title for each in self.fitted.legend.classes},
+        doc="Each class's name, or else its number as text, by its number.",
     )
-    nobs = property(lambda self: self.selection.candidates.n, doc="The pixels that have data.")
+    spatial = property(
+        lambda self: self.fitted.maps.pixels.spatial, doc="The model of the weights."
+    )
+    covariance = property(
+        lambda self: self.fitted.maps.pixels.covariance,
+        doc="The structure of the classes' covariances.",
+    )
+    nobs = property(lambda self: int(self.areas["pixels"].sum()), doc="The pixels that have data.")
     n_params = property(
         lambda self: self.fitted.candidate.n_params,
         doc="The dimension of the model, in which a smooth field counts its effective parameters.",
@@ -74,34 +88,32 @@ class SegmentResult(Result):
         doc="Whether EM met its tolerance.",
     )
     fit = property(
-        lambda self: self.fitted.mixture,
-        doc="The mixture of the features, whose component k - 1 is class k.",
+        lambda self: self.fitted.maps.mixture,
+        doc="The mixture of the features, whose components are in `component_classes`.",
+    )
+    component_classes = property(
+        lambda self: self.fitted.legend.numbers(self.fitted.maps.owners + 1),
+        doc="The class of each component. Without labels or merging, component k - 1 is class k.",
     )
     features = property(
-        lambda self: _frozen(self.fitted.image),
+        lambda self: self._cut(self.fitted.image),
         doc="Rows × columns × the features that the mixture was fitted to.",
     )
-    uncertainty = property(
-        lambda self: _frozen(self.fitted.uncertainty), doc=Segmentation.uncertainty.__doc__
-    )
+    labels, probabilities, uncertainty, anomaly = map(_map_property, KINDS)
     spectra = property(lambda self: self.fitted.spectra, doc=Segmentation.spectra.__doc__)
     areas = property(lambda self: self.fitted.areas, doc=Segmentation.areas.__doc__)
     selection = property(lambda self: self.fitted.selection, doc="All the models, and the choice.")
     notes = property(lambda self: summary.notes_on(self.fitted), doc=summary.notes_on.__doc__)
 
-    @cached_property
-    def labels(self) -> Ints:
-        """Rows × columns of each pixel's likeliest class, from 1. No data is 0."""
-        return _frozen(np.array(self.fitted.labels, dtype=LABEL_TYPE))
+    def __getitem__(self, cube: int) -> Self:
+        """Return the result for one of several cubes, counted from 0."""
+        cubes = range(len(self.fitted.overview.tiles))
+        shown = (cubes if self.fitted.shown is None else [self.fitted.shown])[cube]
+        return type(self)(replace(self.fitted, shown=int(shown)))
 
-    @cached_property
-    def probabilities(self) -> Singles:
-        """Rows × columns × classes of posterior probabilities, with NaN for no data."""
-        return _frozen(self.fitted.pixels.probabilities(self.fit))
-
-    def mixing_weights(self) -> Singles:
+    def mixing_weights(self) -> Any:
         """Return rows × columns × classes of the probabilities that position alone gives."""
-        return self.fitted.pixels.probabilities(self.fit, gate_only=True)
+        return self._cut(self.fitted.maps.mixing_weights, True)
 
     def select(
         self,
@@ -112,6 +124,8 @@ class SegmentResult(Result):
         covariance: str | None = None,
     ) -> Self:
         """Return another model of the collection, without fitting anything.
+
+        What `merge` and `rename` did stays with the model that it was done to.
 
         Parameters
         ----------
@@ -128,7 +142,44 @@ class SegmentResult(Result):
         if criterion is not None:
             selection = Selection.by(selection.candidates, checked_criterion(criterion))
         selection = selection.of(K=K, spatial=spatial, covariance=covariance)
-        return type(self)(replace(self.fitted, selection=selection))
+        fitted, legend = self.fitted, self.fitted.legend
+        if selection.index != fitted.selection.index:
+            legend = Legend.of(fitted.trained, fitted.fits[selection.index].candidate.K)
+        return type(self)(replace(fitted, selection=selection, legend=legend))
+
+    def merge(self, groups: Mapping[str, Any]) -> Self:
+        """Return the map with some classes joined, without fitting anything.
+
+        Parameters
+        ----------
+        groups : dict
+            The classes, by number or name, under each new name: ``{"soil": [2, 5]}``. A group
+            takes its lowest number, and the other classes keep theirs.
+
+        Returns
+        -------
+        SegmentResult
+        """
+        return type(self)(replace(self.fitted, legend=self.fitted.legend.merged(groups)))
+
+    def rename(
+        self, names: Mapping[Any, str] | None = None, *, colours: Mapping[Any, Any] | None = None
+    ) -> Self:
+        """Return the map with names or colours for its classes, in its plots, tables and files.
+
+        Parameters
+        ----------
+        names : dict, optional
+            New names, by the classes' numbers or present names: ``{1: "water"}``.
+        colours : dict, optional
+            Colours as matplotlib takes them, by number or name: ``{"water": "navy"}``.
+
+        Returns
+        -------
+        SegmentResult
+        """
+        legend = self.fitted.legend.renamed(names or {}, colours or {})
+        return type(self)(replace(self.fitted, legend=legend))
 
     def score(self, truth: Any) -> pd.Series:
         """Compare the labels with true classes, however those are numbered or named.
@@ -136,18 +187,27 @@ class SegmentResult(Result):
         Parameters
         ----------
         truth : array_like, path or Scene
-            Rows × columns, in which 0, NaN and "" are unlabelled.
+            Rows × columns, in which 0, NaN and "" are unlabelled. For several cubes, a list.
 
         Returns
         -------
         Series
             `accuracy` under the best one-to-one matching of classes, the adjusted Rand index
             `ari`, the normalised mutual information `nmi`, and the `pixels` that were scored.
+            With labels, `held_out` is the accuracy on those that were not training pixels.
         """
-        return score_map(
-            self.labels,
-            read_map("truth", truth, self.labels.shape, self.fitted.overview.georeference),
+        fitted = self.fitted
+        truths = [
+            read_map("truth", each, (tile.height, tile.width), tile.georeference).ravel()
+            for each, tile in zip(
+                for_each_cube("truth", truth, len(fitted.tiles)), fitted.tiles, strict=True
+            )
+        ]
+        labels, trained = (
+            None if whole is None else np.concatenate(fitted.cut(whole), axis=None)
+            for whole in (fitted.maps.labels, fitted.training)
         )
+        return score_map(labels, np.ma.concatenate(truths), trained)
 
     def predict(
         self,
@@ -155,62 +215,85 @@ class SegmentResult(Result):
         *,
         mask: Any = None,
         kind: str = "labels",
+        unknown: bool = True,
         n_jobs: int | None = None,
         progress: bool | str = "auto",
     ) -> Any:
-        """Find these classes in another cube with the same bands and units.
+        """Find these classes in another cube, or a table of spectra, with the same bands and units.
 
         The features and the classes stay as they were fitted. The weights say where each class
         lies, so they are fitted anew.
 
         Parameters
         ----------
-        cube, mask, n_jobs, progress
+        cube : cube, DataFrame or array_like
+            As for `segment`, or a row for each spectrum.
+        mask, n_jobs, progress
             As for `segment`.
-        kind : {"labels", "probabilities"}
+        kind : {"labels", "probabilities", "uncertainty", "anomaly"}
+        unknown : bool
+            Whether a pixel that is like no class gets label 0 and probabilities of NaN, and a cube
+            that would fit if it were rescaled is refused. If not, each takes its likeliest class.
 
         Returns
         -------
-        ndarray or Dask array
+        ndarray, Dask array, Series or DataFrame
             Like the attribute of that name. It is lazy if the cube is a Dask array.
         """
-        kind, workers = one_of("kind", kind, KINDS), Workers(n_jobs, progress, "predict")
-        other, features = open_cube(cube), self.fitted.features
-        check_memory(other.shape, features.dimension, self.K, 1)
-        return Labeller(self.fitted, kind)(other, mask, workers)
+        labeller = prediction.Labeller(self.fitted, one_of("kind", kind, KINDS), bool(unknown))
+        return labeller(cube, mask, Workers(n_jobs, progress, "predict"))
 
-    def write(self, path: PathLike, cube: Any = None, *, mask: Any = None) -> Path:
-        """Write the labels as a map, with the cube's georeferencing and a colour table.
+    def write(
+        self,
+        path: PathLike | Sequence[PathLike],
+        cube: Any = None,
+        *,
+        mask: Any = None,
+        kind: str = "labels",
+        unknown: bool = True,
+    ) -> Any:
+        """Write a map, with the cube's georeferencing. Labels have their names and colours.
 
         Parameters
         ----------
         path : str or path
-            GeoTIFF if it ends in .tif or .tiff, and ENVI if it ends in .hdr or .img.
-        cube, mask : optional
+            GeoTIFF if it ends in .tif or .tiff, and ENVI if it ends in .hdr or .img. For several
+            cubes, a list.
+        cube, mask, unknown : optional
             Write what `predict` finds in this cube instead, with this cube's georeferencing.
+        kind : {"labels", "probabilities", "uncertainty", "anomaly"}
+            Probabilities have a band for each class.
 
         Returns
         -------
         pathlib.Path
-            The file that holds the pixels.
+            The file that holds the pixels, or a list of them.
         """
-        from mixreg.imaging.plots import class_colours
-
-        labels, overview = self.labels, self.fitted.overview
-        place, keep = overview.georeference, overview.files
-        if cube is not None:
-            other = open_cube(cube)
-            labels = np.asarray(self.predict(other, mask=mask))
-            place, keep = other.georeference, keep + other.files
-        elif mask is not None:
+        fitted, keep = self.fitted, self.fitted.overview.files
+        one_of("kind", kind, KINDS)
+        if cube is None and mask is not None:
             raise MixregError("mask goes with cube. To mask the fitted map, pass its cube again.")
-        return write_map(
-            path,
-            {"class": labels},
-            place,
-            {k: ("", c) for k, c in enumerate(class_colours(self.K), 1)},
-            keep,
-        )
+        paths = for_each_cube("path", path, len(fitted.tiles) if cube is None else 1)
+        if cube is None:
+            places = [tile.georeference for tile in fitted.tiles]
+            maps = fitted.cut(getattr(fitted.maps, kind))
+        else:
+            other = open_cube(cube)
+            places, keep = [other.georeference], keep + other.files
+            maps = [np.asarray(self.predict(other, mask=mask, kind=kind, unknown=unknown))]
+        titles = list(self.classes.values()) if kind == "probabilities" else [kind]
+        key = fitted.legend.coloured if kind == "labels" else ()
+        written = [
+            write_map(
+                each,
+                dict(zip(titles, np.atleast_3d(values).transpose(2, 0, 1), strict=True)),
+                place,
+                key,
+                keep,
+            )
+            for each, values, place in zip(paths, maps, places, strict=True)
+        ]
+        return written if len(written) > 1 else written[0]
 
     def summary(self) -> Summary:
         """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`."""
@@ -225,6 +308,12 @@ class SegmentResult(Result):
     def from_state(cls, saved: State) -> Self:
         """Rebuild a result, and check all of it."""
         return cls(state.from_state(saved))
+
+    def _cut(self, whole: np.ndarray, is_own: bool = False) -> Any:
+        parts = self.fitted.cut(whole)
+        for part in parts:
+            part.flags.writeable = is_own
+        return parts if len(parts) > 1 else parts[0]
 
     def _headline(self) -> str:
         return summary.title(self.fitted)
@@ -241,9 +330,3 @@ class SegmentResult(Result):
         from mixreg.imaging.plots import sections
 
         return sections(self.fitted)
-
-
-def _frozen(values: np.ndarray) -> Any:
-    view = values.view()
-    view.flags.writeable = False
-    return view

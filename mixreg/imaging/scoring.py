@@ -11,7 +11,7 @@ from mixreg.core.errors import MixregError
 MOST_TRUE_CLASSES = 1000
 
 
-def score_map(labels: Ints, truth: Any) -> pd.Series:
+def score_map(labels: Any, truth: Any, training: Any = None) -> pd.Series:
     """Compare two maps, whatever numbers each gives to its classes.
 
     Parameters
@@ -21,6 +21,8 @@ def score_map(labels: Ints, truth: Any) -> pd.Series:
     truth : array_like
         The true classes, as whole numbers or names. A pixel that is 0, negative, NaN, masked or
         "" is unlabelled.
+    training : ndarray, optional
+        Not 0 at the training pixels. The accuracy on the others is then added, as `held_out`.
 
     Returns
     -------
@@ -33,7 +35,7 @@ def score_map(labels: Ints, truth: Any) -> pd.Series:
 
     counts = _confusion(labels, truth)
     matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
-    return pd.Series(
+    scores = pd.Series(
         {
             "accuracy": matched / counts.sum(),
             "ari": _adjusted_rand_index(counts),
@@ -41,6 +43,12 @@ def score_map(labels: Ints, truth: Any) -> pd.Series:
             "pixels": counts.sum(),
         }
     )
+    if training is not None:
+        try:
+            scores["held_out"] = score_map(labels * (training == 0), truth)["accuracy"]
+        except MixregError:  # every pixel of the truth was a training pixel
+            scores["held_out"] = np.nan
+    return scores
 
 
 def _confusion(labels: Ints, truth: Any) -> Floats:

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 
-from mixreg import MixregError
+from mixreg import MixregError, segment
 from mixreg.core.workers import Workers
 from mixreg.imaging.features import sampling
 from mixreg.imaging.features.denoising import denoise
-from mixreg.imaging.features.projection import fit_features
+from mixreg.imaging.features.reduction import Recipe, fit_denoising, fit_projection
 from mixreg.imaging.fit.starts import agglomerate
 from mixreg.imaging.io import cube as cube_module
 from mixreg.imaging.io.reading import read_cube
@@ -22,6 +22,13 @@ NOISE = np.random.default_rng(1).normal(size=(48, 60, 12))
 SCENE = MEANS[TRUTH] + 0.5 * NOISE
 
 
+def fit_features(cube, mask=None, workers=None, normalise=False, **options):
+    workers, used = workers or Workers(), sampling.pixel_mask(mask, cube)
+    recipe = Recipe(normalise=(normalise,), **options)
+    features = fit_projection(sampling.draw_sample(cube, used, np.True_, workers), recipe)
+    return fit_denoising(features, features.project(cube, used, workers), recipe.passes, workers)
+
+
 def image_of(values, mask=None, **options):
     return fit_features(read_cube(values), mask, **options)[1]
 
@@ -31,20 +38,21 @@ def features_of(cube, **options):
 
 
 def apply(features, cube):
-    return features.denoised(features.project(cube), Workers())
+    features.check_bands(cube)
+    return features.denoised(features.project(cube, ~cube.border, Workers()), Workers())
 
 
 def starts_of(image, sizes):
-    return agglomerate(image, sizes, np.random.default_rng(0))
+    return agglomerate(image, sizes, 1, np.random.default_rng(0), Workers())[0]
 
 
 def test_mnf_finds_the_contrasts_where_pca_finds_the_loud_noise():
     values = MEANS[TRUTH] + NOISE * np.repeat([30, 0.3], 6)
     cube = read_cube(values)
-    loadings = features_of(cube).loadings
+    loadings = features_of(cube).views[0].loadings
     assert np.abs(loadings[:6]).max() < 0.01 * np.abs(loadings[6:]).max()
     theirs = PCA(4).fit(values.reshape(-1, 12)).components_.T
-    ours = features_of(cube, reduction="pca", dimension=4).loadings
+    ours = features_of(cube, reduction="pca", dimension=4).views[0].loadings
     assert subspace_angles(ours, theirs).max() < 1e-6
 
 
@@ -69,7 +77,7 @@ def test_useless_bands_are_left_out_and_counted():
     cube = replace(read_cube(np.dstack([SCENE, extra])), bad_bands=(12,))
     features = features_of(cube)
     left_out = {reason: bands.tolist() for reason, bands in features.left_out.items()}
-    assert left_out == {"bad": [12], "constant": [13, 14], "empty": [15]}
+    assert left_out == {"bad": [12], "unchosen": [], "constant": [13, 14], "empty": [15]}
     assert_allclose(apply(features, cube), image_of(SCENE), atol=1e-4)
 
 
@@ -134,7 +142,7 @@ def test_another_cube_must_have_the_same_bands():
 )
 def test_refusals(values, options, message):
     with pytest.raises(MixregError, match=message):
-        image_of(values, **options)
+        segment(values, K=2, **options)
 
 
 def test_denoising_matches_its_formula():

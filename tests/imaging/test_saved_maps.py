@@ -73,7 +73,7 @@ def test_a_damaged_state_is_refused_at_load_or_does_no_harm(tmp_path):
             maps = load(tmp_path / "maps")
         except MixregError:
             continue
-        assert key in ("bad", "empty", "constant", "shown_bands", "n_params")
+        assert key in ("bad", "unchosen", "empty", "constant", "shown_bands", "n_params")
         assert_array_equal(maps.predict(EXPECTED["cube"], mask=maps.labels), maps.labels)
 
 

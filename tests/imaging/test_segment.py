@@ -188,7 +188,7 @@ def test_plots_and_report(cube, maps, tmp_path):
     assert len(maps.plot(["slope", "jump", "criteria"]).axes) == 3
     pyplot.close("all")
     page = segment(cube, K=range(2, 9), spatial="affine").report(tmp_path / "a.html").read_text()
-    assert page.count("<img") == 8
+    assert page.count("<img") == 9
     assert "into 3 classes" in page
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mixreg import MixregError
 from mixreg.imaging.io import writing
 from mixreg.imaging.io.georeference import Georeference
+from mixreg.imaging.io.legends import ClassName
 from mixreg.imaging.io.reading import read_cube
 
 LABELS = np.arange(20).reshape(4, 5) % 3
@@ -18,7 +19,7 @@ PLACE = Georeference(UTM, np.array([15, 0, 3e5, 0, -15, 4e6]))
 
 
 def write_map(path, labels, colours, place, keep=()):
-    key = {number: ("", colour) for number, colour in enumerate(colours, 1)}
+    key = [ClassName(number, "", colour) for number, colour in enumerate(colours, 1)]
     return writing.write_map(path, {"class": labels}, place, key, keep)
 
 

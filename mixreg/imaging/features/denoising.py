@@ -13,6 +13,10 @@ Singles = NDArray[np.float32]
 RADIUS = 2
 ROWS_PER_TASK = 32
 MOST_PASSES = 1000
+# The first passes remove the noise of single pixels, and the others the texture that is left.
+NOISE_PASSES = 2
+# The passes are this many, over the share of the image's contrast that lies within a window.
+PASSES_PER_GRAIN, USUAL_PASSES = 2.0, (4, 24)
 # On the progress bar, where one step is a reading of the cube.
 STEPS_PER_PASS = 0.05
 # Anything less is the rounding error of features of order 1.
@@ -28,6 +32,7 @@ def denoise(image: Singles, tolerance: float, passes: int, workers: Workers) -> 
     """
     if not passes or tolerance < LEAST_TOLERANCE:
         return image
+    workers.expect(passes * STEPS_PER_PASS)
     missing = np.isnan(image[:, :, 0])
     margin = (RADIUS, RADIUS)
     present = np.pad((~missing).astype(np.float32), RADIUS)
@@ -46,13 +51,28 @@ def denoise(image: Singles, tolerance: float, passes: int, workers: Workers) -> 
 
 def texture(image: Singles) -> float:
     """Return the lower quartile of the squared distance between pixels a window's width apart."""
-    lag, distances = 2 * RADIUS + 1, []
+    return _typical_step(image, 2 * RADIUS + 1, 0.25)
+
+
+def passes_for(image: Singles) -> int:
+    """Return the passes that suit an image's grain: few if it changes much within a window."""
+    noise, window = (_typical_step(image, lag, 0.5) for lag in (1, 2 * RADIUS + 1))
+    glimpse = image[:: len(image) // 256 + 1]
+    if not len(glimpse := glimpse[~np.isnan(glimpse[:, :, 0])]) or window <= noise:
+        return USUAL_PASSES[1]
+    contrast = 2 * glimpse.var(axis=0, dtype=float).sum() - noise
+    return int(np.clip(PASSES_PER_GRAIN * contrast / (window - noise), *USUAL_PASSES))
+
+
+def _typical_step(image: Singles, lag: int, level: float) -> float:
+    """Return a quantile of the squared distance between pixels that are `lag` apart."""
+    distances = []
     for values in (image, image.swapaxes(0, 1)):
         steps = values[lag:] - values[:-lag]
         squares = np.einsum("ijk,ijk->ij", steps, steps)
         distances.append(squares[~np.isnan(squares)])
     known = np.concatenate(distances)
-    return float(np.quantile(known, 0.25)) if len(known) else 0.0
+    return float(np.quantile(known, level)) if len(known) else 0.0
 
 
 def _run_rows(planes: Singles, present: Singles, rate: np.float32, out: Singles, top: int) -> None:

@@ -1,17 +1,19 @@
 """A sample of a cube's spectra, each with those of two neighbours."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from mixreg.core.arrays import Bools, Ints
+from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.imaging.io.cube import Cube, Spectra
 from mixreg.imaging.io.reading import read_map
 
 SAMPLE_PIXELS = 2**15
+# A pixel is wild if it lies this many times further out than 99% do, and its neighbours do not.
+WILDNESS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,14 +21,25 @@ class Neighbours:
     """Pixels × bands of `spectra`, and of the pixels `above` and `left` (NaN if there is none).
 
     It holds only the usable `bands`, and pixels that have them all. `left_out` lists the other
-    bands under the reasons "bad", "empty" and "constant".
+    bands under the reasons "bad", "unchosen", "empty" and "constant". `rows` has each pixel's row.
     """
 
     spectra: Spectra
     above: Spectra
     left: Spectra
+    rows: Ints
+    n_bands: int
+    wavelengths: Floats | None
     bands: Ints
     left_out: dict[str, Ints]
+
+    def thinned(self, pixels: int) -> Self:
+        """Return at most so many of the pixels."""
+        some = slice(None, None, -(-len(self.spectra) // pixels))
+        return replace(
+            self,
+            **{name: getattr(self, name)[some] for name in ("spectra", "above", "left", "rows")},
+        )
 
 
 def pixel_mask(mask: Any, cube: Cube) -> Bools:
@@ -39,34 +52,59 @@ def pixel_mask(mask: Any, cube: Cube) -> Bools:
     return np.nan_to_num(given.filled(0)) != 0
 
 
-def draw_sample(cube: Cube, mask: Bools, workers: Workers) -> Neighbours:
+def draw_sample(cube: Cube, mask: Bools, chosen: Bools, workers: Workers) -> Neighbours:
     """Sample the pixels that have data, in one pass, however few of the image's they are."""
-    triples = _reservoir(cube, mask & ~cube.border, workers)
+    bad = np.isin(np.arange(cube.shape[2]), cube.bad_bands)
+    wanted = chosen & ~bad
+    triples, rows = _reservoir(cube, mask, wanted, workers)
     if not len(triples):
         raise MixregError("No pixel has data: all are NaN, no-data or outside the mask.")
-    bad = np.isin(np.arange(cube.shape[2]), cube.bad_bands)
     gaps = np.isnan(triples[:, 0])
-    empty = ~bad & (gaps.mean(axis=0) > 0.5)
-    complete = ~gaps[:, ~bad & ~empty].any(axis=1)
-    if not complete.any() or (bad | empty).all():
+    empty = wanted & (gaps.mean(axis=0) > 0.5)
+    complete = ~gaps[:, wanted & ~empty].any(axis=1)
+    if not complete.any() or not (wanted & ~empty).any():
         raise MixregError("No pixel has a whole spectrum: each lacks some of the bands.")
-    constant = ~bad & ~empty & (np.ptp(triples[complete, 0], axis=0) == 0)
-    bands = np.flatnonzero(~(bad | empty | constant))
+    constant = wanted & ~empty & (np.ptp(triples[complete, 0], axis=0) == 0)
+    bands = np.flatnonzero(wanted & ~empty & ~constant)
     if not len(bands):
         raise MixregError("Every pixel has the same spectrum, so there is nothing to segment.")
-    reasons = {"bad": bad, "empty": empty, "constant": constant}
+    reasons = {"bad": bad, "unchosen": ~bad & ~chosen, "empty": empty, "constant": constant}
+    left_out: dict[str, Ints] = {why: np.flatnonzero(which) for why, which in reasons.items()}
     spectra, above, left = (triples[complete, which].take(bands, axis=1) for which in range(3))
+    tame = _tame(spectra, above, left)
     return Neighbours(
-        spectra, above, left, bands, {k: np.flatnonzero(v) for k, v in reasons.items()}
+        spectra[tame],
+        above[tame],
+        left[tame],
+        rows[complete][tame],
+        cube.shape[2],
+        cube.wavelengths,
+        bands,
+        left_out,
     )
 
 
-def _reservoir(cube: Cube, mask: Bools, workers: Workers) -> Spectra:
+def _tame(*parts: Spectra) -> Bools | slice:
+    """Return the pixels that are not wild, and blank the wild among their neighbours."""
+    # One glint would pass for the noise of the whole image, and hide the feature that it lies on.
+    glimpse = parts[0][:: len(parts[0]) // 1000 + 1]
+    centre, spread = np.median(glimpse, axis=0), parts[0].std(axis=0, dtype=float)
+    scales = (1 / spread).astype(centre.dtype)
+    distances = np.array([np.linalg.norm((part - centre) * scales, axis=1) for part in parts])
+    is_far = distances > WILDNESS * np.quantile(distances[0], 0.99)
+    is_wild = is_far[0] & ~is_far[1:].any(axis=0)
+    if not is_far.any() or not np.ptp(parts[0][~is_wild], axis=0).any():
+        return slice(None)
+    for part, far in zip(parts[1:], is_far[1:], strict=True):
+        part[far & ~is_far[0]] = np.nan
+    return ~is_wild
+
+
+def _reservoir(cube: Cube, mask: Bools, good: Bools, workers: Workers) -> tuple[Spectra, Ints]:
     # Each pixel draws a key, and the lowest keys stay. The generator is fixed because the
     # features must be the same for every seed, and the draws do not depend on the windows.
     generator = np.random.default_rng(0)
-    good = np.delete(np.arange(cube.shape[2]), cube.bad_bands)
-    keys, pieces, limit = np.empty(0), [], 1.0
+    keys, lines, pieces, limit = np.empty(0), np.empty(0, dtype=int), [], 1.0
     previous = None
     for rows, window in cube.windows():
         window[~mask[rows]] = np.nan
@@ -80,13 +118,13 @@ def _reservoir(cube: Cube, mask: Bools, workers: Workers) -> Spectra:
         piece[row == 0, 1] = np.nan if previous is None else previous[column[row == 0]]
         piece[column == 0, 2] = np.nan
         previous = window[-1]
-        keys = np.append(keys, drawn[row, column])
+        keys, lines = np.append(keys, drawn[row, column]), np.append(lines, rows.start + row)
         pieces.append(piece)
         is_last = rows.stop == cube.shape[0]
         if len(keys) > SAMPLE_PIXELS * (1 if is_last else 1.5):
             limit = np.partition(keys, SAMPLE_PIXELS - 1)[SAMPLE_PIXELS - 1]
             stays = np.split(keys <= limit, np.cumsum([len(piece) for piece in pieces])[:-1])
             pieces = [piece[stay] for piece, stay in zip(pieces, stays, strict=True)]
-            keys = keys[keys <= limit]
+            keys, lines = keys[keys <= limit], lines[keys <= limit]
         workers.advance(len(window) / cube.shape[0])
-    return np.concatenate(pieces)
+    return np.concatenate(pieces), lines

@@ -1,6 +1,5 @@
 """An image of features as the engine's rows: a pixel's position is x, and its features are y."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -77,7 +76,7 @@ class Pixels:
     def pieces(self) -> list[Ints]:
         """The places, in pieces that are quick to interrupt and that do not depend on threads."""
         count = min(-(-len(self.places) // PIECE_PIXELS), MOST_PIECES)
-        if self.spatial != "smooth":
+        if self.spatial not in ("smooth", "none"):
             # A polynomial's sums are small, but its Hessian makes a pixel dearer.
             count = -(-4 * len(self.places) // PIECE_PIXELS)
         return np.array_split(self.places, count + count % 2 if count > 1 else 1) if count else []
@@ -108,27 +107,41 @@ class Pixels:
         floors = (LEAST_SIGMA / scaling.scales) ** 2
         return scaling, Runner(model, data, floors, factors.totals.weight, workers)
 
-    def reports(self, mixture: Mixture, gate_only: bool = False) -> Iterator[tuple[Ints, Report]]:
-        """Yield the places of each piece, with their posteriors and log-densities."""
-        model = replace(self.model, gate=mixture.gate_model)
-        theta = mixture.theta(model.layout(mixture.K))
-        for places in self.pieces:
-            table = model.table(self.sample(places))
-            yield places, report(model, theta, table, gate_only=gate_only)
+    def report_on(
+        self, places: Ints, mixture: Mixture, owners: Ints | None, gate_only: bool = False
+    ) -> Report:
+        """Return the posteriors and log-densities of some pixels.
 
-    def probabilities(self, mixture: Mixture, gate_only: bool = False) -> Singles:
+        Given each component's class in `owners`, the posteriors are those of the classes.
+        """
+        model = replace(self.model, gate=mixture.gate_model)
+        theta, table = mixture.theta(model.layout(mixture.K)), model.table(self.sample(places))
+        posteriors, log_densities = report(model, theta, table, gate_only=gate_only)
+        if owners is not None and (np.diff(owners) != 1).any():
+            posteriors = np.eye(owners.max() + 1)[owners].T @ posteriors
+        return Report(posteriors, log_densities)
+
+    def probabilities(
+        self, mixture: Mixture, owners: Ints, workers: Workers, gate_only: bool = False
+    ) -> Singles:
         """Return rows × columns × classes of posteriors, or with `gate_only` of weights."""
-        values = np.full((*self.image.shape[:2], mixture.K), np.nan, dtype=np.float32)
-        for places, (posteriors, _) in self.reports(mixture, gate_only):
-            values.reshape(-1, mixture.K)[places] = posteriors.T
+        K = owners.max() + 1
+        values = np.full((*self.image.shape[:2], K), np.nan, dtype=np.float32)
+
+        def fill(places: Ints) -> None:
+            values.reshape(-1, K)[places] = self.report_on(places, mixture, owners, gate_only)[0].T
+
+        workers.map(fill, self.pieces)
         return values
 
     def classify(self, mixture: Mixture, workers: Workers) -> tuple[Labels, float, float]:
-        """Return the likeliest classes from 1, the log-likelihood, and the classes' entropy."""
-        labels, llf, entropy = np.zeros(self.image.shape[:2], dtype=np.uint8), 0.0, 0.0
-        for places, (posteriors, log_densities) in self.reports(mixture):
-            workers.checkpoint()
+        """Return the likeliest components from 1, the log-likelihood, and their entropy."""
+        labels = np.zeros(self.image.shape[:2], dtype=np.uint8)
+
+        def label(places: Ints) -> tuple[float, float]:
+            posteriors, log_densities = self.report_on(places, mixture, None)
             labels.reshape(-1)[places] = posteriors.argmax(axis=0) + 1
-            llf += float(log_densities.sum())
-            entropy -= float(np.log(posteriors.max(axis=0)).sum())
-        return labels, llf, entropy
+            return log_densities.sum(), -np.log(posteriors.max(axis=0)).sum()
+
+        llf, entropy = np.sum([(0, 0), *workers.map(label, self.pieces)], axis=0)
+        return labels, float(llf), float(entropy)

@@ -1,22 +1,51 @@
 """Starting classes for an image: cut it into many small clusters, then merge them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import Singles
-from mixreg.imaging.features.projection import MOST_FEATURES
+from mixreg.imaging.features.reduction import MOST_FEATURES
+from mixreg.imaging.fit.clusters import cluster_map, cluster_means, k_means, shared_borders
 
 FEWEST_CLUSTERS = 80
-SAMPLE_PIXELS = 8000
-LLOYD_STEPS = 20
+SAMPLE_PIXELS, GLIMPSE_PIXELS = 8000, 2000
 # The pixels on edges are mixtures of two classes, and would otherwise make classes of their own.
-EDGE_SHARE = 0.25
+# The starts leave out these shares of the pixels in turn.
+EDGE_SHARES = (0.15, 0.3, 0.05)
 # In the units of `Features`. It keeps a flat cluster from being infinitely costly to merge.
-VARIANCE_FLOOR = 0.3
+VARIANCE_FLOOR = 1.0
+# The least solidity that counts: a class of scattered pixels is not for that reason a fringe.
+THINNEST = 0.2
+
+
+class MergeRule(NamedTuple):
+    """The cost of a merge is its loss of Gaussian likelihood, with three factors to these powers.
+
+    Attributes
+    ----------
+    size : float
+        It is divided by the smaller cluster's size. The loss grows with that, so by itself it
+        would split a large class before it kept a small one.
+    border : float
+        It is divided by the share of their borders that they have in common, in which a sharp edge
+        counts for little. The shades of one class fade into each other on the ground.
+    solidity : float
+        It is multiplied by the share of the thinner one's neighbours that are its own. A fringe
+        between two classes is no class.
+    """
+
+    size: float
+    border: float
+    solidity: float
+
+
+MERGE_RULES = (MergeRule(0.5, 0.8, 1.5), MergeRule(0.35, 0.7, 0.75), MergeRule(0.6, 0.5, 0.75))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,35 +67,54 @@ class Hierarchy:
 def agglomerate(
     image: Singles,
     sizes: Iterable[int],
+    starts: int,
     generator: np.random.Generator,
-    workers: Workers | None = None,
-) -> Hierarchy:
-    """Partition rows × columns × features into each of `sizes` classes.
+    workers: Workers,
+) -> list[Hierarchy]:
+    """Partition rows × columns × features into each of `sizes` classes, in several ways.
 
-    k-means makes the clusters. Each merge then takes the pair that loses least in Gaussian
-    likelihood, over the square root of the share of border that they have in common.
+    k-means makes clusters for each start, and each of `MERGE_RULES` then merges those.
     """
-    from scipy.cluster.vq import vq
-
-    sizes = set(sizes)
-    count = max(FEWEST_CLUSTERS, 2 * max(sizes))
-    present = ~np.isnan(image[:, :, 0])
+    sizes, present = set(sizes), ~np.isnan(image[:, :, 0])
     if image.shape[2] > MOST_FEATURES:
         image = _leading_components(image, present)
-    inner = _interior(image, present)
-    drawn = image[inner][generator.permutation(np.count_nonzero(inner))[:SAMPLE_PIXELS]]
-    centres = _k_means(drawn.astype(float), count, generator)
-    if len(centres) < count:
-        # An image without noise: a thin class may lie on edges alone.
-        inner = present
-        centres = _k_means(np.unique(image[present], axis=0).astype(float), count, generator)
-    nearest = vq(image[present], centres.astype(image.dtype), check_finite=False)[0]
-    occupied = np.bincount(nearest, minlength=len(centres)) > 0
-    clusters = np.full(present.shape, -1, dtype=np.int32)
-    clusters[present] = (np.cumsum(occupied) - 1)[nearest]
-    owners = _merge(image[inner], clusters[inner], _borders(clusters), sizes)
-    (workers or Workers()).advance()
-    return Hierarchy(clusters, owners)
+    steps = [np.einsum("ijk,ijk->ij", *[np.diff(image, axis=axis)] * 2) for axis in (0, 1)]
+    roughness = np.zeros(present.shape)
+    for squares, total in (
+        (np.nan_to_num(steps[0]), roughness),
+        (np.nan_to_num(steps[1].T), roughness.T),
+    ):
+        total[1:] += squares
+        total[:-1] += squares
+
+    def hierarchies(start: tuple[int, np.random.Generator]) -> list[Hierarchy]:
+        share = EDGE_SHARES[start[0] % len(EDGE_SHARES)]
+        inner = present & (roughness <= np.quantile(roughness[present], 1 - share))
+        clusters, inner = _clusters(image, inner, max(FEWEST_CLUSTERS, 2 * max(sizes)), start[1])
+        merger = _Merger(image[inner], clusters[inner], clusters, steps)
+        workers.advance()
+        return [Hierarchy(clusters, merger.owners(rule, sizes)) for rule in MERGE_RULES]
+
+    found = workers.map(hierarchies, enumerate(generator.spawn(starts)))
+    return [hierarchy for some in found for hierarchy in some]
+
+
+def most_typical(hierarchies: Sequence[Hierarchy], K: int) -> list[Hierarchy]:
+    """Return those that have K classes, by falling agreement with the others."""
+    from scipy.optimize import linear_sum_assignment
+
+    able = [each for each in hierarchies if K in each.owners]
+    places = np.flatnonzero(hierarchies[0].clusters >= 0)
+    places = places[np.random.default_rng(0).integers(len(places), size=GLIMPSE_PIXELS)]
+    labels, agreement = (
+        [each.owners[K][each.clusters.flat[places]] for each in able],
+        [0] * len(able),
+    )
+    for pair in combinations(range(len(able)), 2):
+        counts = np.bincount(labels[pair[0]] * K + labels[pair[1]], minlength=K * K).reshape(K, K)
+        for at in pair:
+            agreement[at] += counts[linear_sum_assignment(counts, maximize=True)].sum()
+    return [able[at] for at in np.argsort(np.negative(agreement), kind="stable")]
 
 
 def _leading_components(image: Singles, present: Bools) -> Singles:
@@ -77,84 +125,83 @@ def _leading_components(image: Singles, present: Bools) -> Singles:
     return image @ axes.astype(image.dtype)
 
 
-def _interior(image: Singles, present: Bools) -> Bools:
-    roughness = np.zeros(present.shape)
-    for values, total in ((image, roughness), (image.swapaxes(0, 1), roughness.T)):
-        steps = np.diff(values, axis=0)
-        squares = np.nan_to_num(np.einsum("ijk,ijk->ij", steps, steps))
-        total[1:] += squares
-        total[:-1] += squares
-    return present & (roughness <= np.quantile(roughness[present], 1 - EDGE_SHARE))
+def _clusters(
+    image: Singles, inner: Bools, count: int, generator: np.random.Generator
+) -> tuple[Ints, Bools]:
+    """Return rows × columns of clusters, and the pixels that they were made from."""
+    places = np.flatnonzero(present := ~np.isnan(image[:, :, 0]))
+    drawn = generator.choice(places, min(len(places), SAMPLE_PIXELS), replace=False)
+    points = image.reshape(-1, image.shape[2])[drawn].astype(float)
+    centres = k_means(points, count, generator, eligible=inner.reshape(-1)[drawn])
+    if len(centres) < count:
+        # An image without noise: a thin class may lie on edges alone.
+        inner = present
+        centres = k_means(np.unique(image[present], axis=0).astype(float), count, generator)
+    return cluster_map(image, centres)[0], inner
 
 
-def _k_means(points: Floats, count: int, generator: np.random.Generator) -> Floats:
-    """Return at most `count` centres. SciPy's seeding is quadratic in them, and fails on ties."""
-    from scipy.cluster.vq import vq
+class _Merger:
+    """The moments of the clusters' inner `points`, and the clusters' places on the ground."""
 
-    seeds = [points[generator.integers(len(points))]]
-    distances = np.square(points - seeds[0]).sum(axis=1)
-    while len(seeds) < count and distances.any():
-        seeds.append(points[generator.choice(len(points), p=distances / distances.sum())])
-        distances = np.minimum(distances, np.square(points - seeds[-1]).sum(axis=1))
-    centres = np.array(seeds)
-    for _ in range(LLOYD_STEPS):
-        nearest = vq(points, centres, check_finite=False)[0]
-        members, means = _means(points, nearest, len(centres))
-        centres[members > 0] = means[members > 0]
-    return centres
+    def __init__(self, points: Singles, labels: Ints, clusters: Ints, steps: list[Singles]):
+        self.areas = np.bincount(clusters[clusters >= 0])
+        count = len(self.areas)
+        self.sides, self.joins = shared_borders(clusters), shared_borders(clusters, steps)
+        members, self.means = cluster_means(points, labels, count)
+        self.members = np.maximum(members, 1e-9)
+        parts = np.split(points[np.argsort(labels)], np.cumsum(members[:-1]).astype(int))
+        gaps = (part - mean for part, mean in zip(parts, self.means, strict=True))
+        self.scatter = np.stack([gap.T @ gap for gap in gaps])
+        moments = self.members, self.means, self.scatter
+        self.together = np.zeros((count, count))
+        for one in range(count):
+            self.together[one, one:] = _deviance(*_joined(*moments, one, np.s_[one:]))
+        self.together += np.triu(self.together, 1).T
+
+    def owners(self, rule: MergeRule, sizes: set[int]) -> dict[int, Ints]:
+        """Return each cluster's class, when each of so many classes is left."""
+        members, means, scatter = self.members.copy(), self.means.copy(), self.scatter.copy()
+        areas, sides, joins = self.areas.copy(), self.sides.copy(), self.joins.copy()
+        own, together, owner = (
+            _deviance(members, scatter),
+            self.together.copy(),
+            np.arange(len(areas)),
+        )
+        barred = np.where(np.tri(len(areas)), np.inf, 0)
+        owners: dict[int, Ints] = {}
+        for remaining in range(len(areas), min(sizes) - 1, -1):
+            if remaining in sizes:
+                owners[remaining] = np.unique(owner, return_inverse=True)[1]
+            lengths = joins.sum(axis=1) + 1
+            solidity = np.maximum(1 - sides.sum(axis=1) / (4 * areas), THINNEST) ** rule.solidity
+            cost = (together - own - own[:, None]) * np.minimum.outer(solidity, solidity)
+            cost /= (1 + np.outer(members, members) / np.add.outer(members, members)) ** rule.size
+            cost /= ((joins + 1) / np.minimum.outer(lengths, lengths)) ** rule.border
+            kept, gone = divmod(int(np.argmin(cost + barred)), len(areas))
+            n, sums = (part[0] for part in _joined(members, means, scatter, kept, np.array([gone])))
+            means[kept] += members[gone] / n * (means[gone] - means[kept])
+            members[kept], scatter[kept], own[kept] = n, sums, together[kept, gone]
+            owner[owner == gone], barred[gone], barred[:, gone] = kept, np.inf, np.inf
+            alive = np.unique(owner)
+            merged = _deviance(*_joined(members, means, scatter, kept, alive))
+            together[kept, alive] = together[alive, kept] = merged
+            areas[kept] += areas[gone]
+            for borders in (sides, joins):
+                borders[kept] += borders[gone]
+                borders[:, kept] += borders[:, gone]
+                borders[gone] = borders[:, gone] = borders[kept, kept] = 0
+        return owners
 
 
-def _means(points: Floats | Singles, labels: Ints, count: int) -> tuple[Floats, Floats]:
-    members = np.bincount(labels, minlength=count).astype(float)
-    sums = np.stack([np.bincount(labels, column, count) for column in points.T], axis=1)
-    return members, sums / np.maximum(members, 1)[:, None]
+def _joined(
+    members: Floats, means: Floats, scatter: Floats, one: int, others: Ints | slice
+) -> tuple[Floats, Floats]:
+    """Return the sizes and scatters of one cluster joined with each of some others."""
+    n, gaps = members[others] + members[one], means[others] - means[one]
+    between = (members[others] * members[one] / n)[:, None, None] * gaps[:, None] * gaps[:, :, None]
+    return n, scatter[others] + scatter[one] + between
 
 
-def _borders(clusters: Ints) -> Floats:
-    """Count the pixel sides between each two clusters."""
-    size = int(clusters.max()) + 2
-    pairs = sum(
-        np.bincount(((grid[1:] + 1) * size + grid[:-1] + 1).ravel(), minlength=size * size)
-        for grid in (clusters, clusters.T)
-    )
-    borders = np.reshape(pairs, (size, size))[1:, 1:].astype(float)
-    np.fill_diagonal(borders, 0)
-    return borders + borders.T
-
-
-def _merge(points: Singles, labels: Ints, borders: Floats, sizes: set[int]) -> dict[int, Ints]:
-    count, floor = len(borders), VARIANCE_FLOOR * np.eye(points.shape[1])
-    members, means = _means(points, labels, count)
-    members = np.maximum(members, 1e-9)
-    residuals = (points[labels == cluster] - means[cluster] for cluster in range(count))
-    scatter = np.stack([residual.T @ residual for residual in residuals])
-
-    def deviance(n: Floats, sums: Floats) -> Floats:
-        return n * np.linalg.slogdet(sums / n[..., None, None] + floor)[1]
-
-    def joined(one: int) -> tuple[Floats, Floats]:
-        n, gaps = members + members[one], means - means[one]
-        between = (members * members[one] / n)[:, None, None] * gaps[:, None] * gaps[:, :, None]
-        return n, scatter + scatter[one] + between
-
-    own = deviance(members, scatter)
-    together = np.stack([deviance(*joined(cluster)) for cluster in range(count)])
-    owner, alive = np.arange(count), np.ones(count, dtype=bool)
-    owners: dict[int, Ints] = {}
-    for remaining in range(count, min(sizes) - 1, -1):
-        if remaining in sizes:
-            owners[remaining] = np.unique(owner, return_inverse=True)[1]
-        lengths = borders.sum(axis=1) + 1
-        shared = (borders + 1) / np.minimum.outer(lengths, lengths)
-        cost = (together - own - own[:, None]) / np.sqrt(shared)
-        cost[~np.triu(np.outer(alive, alive), 1)] = np.inf
-        kept, gone = divmod(int(cost.argmin()), count)
-        n, sums = (part[gone] for part in joined(kept))
-        means[kept] += members[gone] / n * (means[gone] - means[kept])
-        members[kept], scatter[kept], own[kept] = n, sums, together[kept, gone]
-        together[kept] = together[:, kept] = deviance(*joined(kept))
-        borders[kept] += borders[gone]
-        borders[:, kept] += borders[:, gone]
-        borders[gone] = borders[:, gone] = borders[kept, kept] = 0
-        owner[owner == gone], alive[gone] = kept, False
-    return owners
+def _deviance(n: Floats, scatter: Floats) -> Floats:
+    floor = VARIANCE_FLOOR * np.eye(scatter.shape[-1])
+    return n * np.linalg.slogdet(scatter / n[:, None, None] + floor)[1]

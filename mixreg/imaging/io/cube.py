@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.errors import MixregError
+from mixreg.core.workers import Workers
 from mixreg.imaging.io.georeference import Georeference
 
 Spectra = NDArray[np.floating[Any]]
@@ -102,7 +103,7 @@ class Cube:
     @cached_property
     def values(self) -> Spectra:
         """The whole cube, in memory."""
-        values, sizes = np.empty(self.shape, self._float_type), []
+        values, sizes = np.empty(self.shape, self.float_type), []
         for rows, stored in self._stored_windows():
             values[rows] = self.decode(stored)
             sizes += [peaks(stored)] if self.may_have_border else []
@@ -126,23 +127,34 @@ class Cube:
         """Yield (rows, values[rows]) from top to bottom, a few megabytes at a time."""
         return ((rows, self.decode(stored)) for rows, stored in self._stored_windows())
 
+    def visit(self, task: Callable[[slice, Spectra], Any], workers: Workers) -> Iterator[Any]:
+        """Yield what a task makes of each of the `windows`, which the threads share."""
+        for pieces in self._reads():
+            yield from workers.map(lambda piece: task(piece[0], self.decode(piece[1])), pieces)
+            workers.advance(sum(len(stored) for _, stored in pieces) / self.shape[0])
+
     def _stored_windows(self) -> Iterator[tuple[slice, Any]]:
+        return (piece for pieces in self._reads() for piece in pieces)
+
+    def _reads(self) -> Iterator[list[tuple[slice, Any]]]:
         height, width, bands = self.shape
         per_read = self.storage.rows_per_read
         per_window = max(1, WINDOW_VALUES // (width * bands))
         for top in range(0, height, per_read):
-            stored = self.storage.read(slice(top, min(top + per_read, height)))
-            for start in range(0, len(stored), per_window):
-                piece = stored[start : start + per_window]
-                yield slice(top + start, top + start + len(piece)), piece
+            stored = self.storage.read(slice(top, bottom := min(top + per_read, height)))
+            yield [
+                (slice(at, min(at + per_window, bottom)), stored[at - top : at - top + per_window])
+                for at in range(top, bottom, per_window)
+            ]
 
     @property
-    def _float_type(self) -> np.dtype[Any]:
+    def float_type(self) -> np.dtype[Any]:
+        """The type of the values."""
         return np.result_type(self.storage.dtype, np.float32)
 
     def decode(self, stored: Any) -> Spectra:
         """Return the values of a block of stored numbers."""
-        values = np.array(np.ma.getdata(stored), dtype=self._float_type, order="C")
+        values = np.array(np.ma.getdata(stored), dtype=self.float_type, order="C")
         if self.nodata is not None or np.ma.is_masked(stored):
             values[self.declared_missing(stored)] = np.nan
         fills = [*FILL_VALUES, *[0] * (self.shape[2] >= FILL_BANDS)]
@@ -165,7 +177,7 @@ class Cube:
         if self.nodata is None:
             return masked
         with np.errstate(over="ignore"):
-            nodata = np.asarray(self.nodata, dtype=self._float_type)
+            nodata = np.asarray(self.nodata, dtype=self.float_type)
         equal = numbers == nodata
         if np.any(is_huge := np.abs(nodata) > 1e30):
             # A header gives the least float to six digits.

@@ -80,9 +80,9 @@ def file_pair(path: Path) -> tuple[Path, Path | None]:
 class Header:
     """The `fields` of a header as text, under their names in lower case."""
 
-    def __init__(self, path: Path):
-        # The only letter beyond ASCII that matters is µ, whose UTF-8 reads as "Âµ" in Latin-1.
-        text = path.read_text(encoding="latin-1").replace("Âµ", "µ")
+    def __init__(self, path: Path, encoding: str = "latin-1"):
+        # In a cube, the only letter beyond ASCII is µ, whose UTF-8 reads as "Âµ" in Latin-1.
+        text = path.read_text(encoding, errors="replace").replace("Âµ", "µ")
         text = re.sub(r"^[ \t]*;.*", "", text, flags=re.MULTILINE)
         self.path, self.fields = path, {}
         for key, listed, end, plain in re.findall(

@@ -59,6 +59,11 @@ class Georeference:
         a, b, _, d, e, _ = self.transform
         return float(abs(a * e - b * d))
 
+    @property
+    def is_geographic(self) -> bool:
+        """Whether the coordinates are longitude and latitude."""
+        return self.crs.startswith(("GEOG", "EPSG:4326"))
+
     def to_pixels(self, points: Floats, crs: str = "") -> Floats:
         """Return the (column, row) of each (x, y), which are in `crs` or in the image's own."""
         if crs and self.crs and crs != self.crs:

@@ -128,7 +128,7 @@ def open_cube(
         return stacked(
             [with_axes_checked(open_cube(part, variable, shape, axes)) for part in source]
         )
-    path = _existing(source) if is_path(source) else None
+    path = existing(source) if is_path(source) else None
     suffix = path.suffix.lower() if path else ""
     if path and suffix == ".mat":
         return read_matlab(path, variable, shape, axes)
@@ -165,7 +165,7 @@ def read_map(name: str, source: Any, shape: tuple[int, ...], place: Georeference
     if isinstance(source, Scene):
         source = source.labels
     elif suffix in (".mat", ".npy"):
-        source = (read_matlab_map if suffix == ".mat" else _memory_mapped)(_existing(source))
+        source = (read_matlab_map if suffix == ".mat" else _memory_mapped)(existing(source))
     elif is_path(source) or isinstance(source, Cube) or _is_placed(source):
         is_flat = getattr(source, "ndim", 3) == 2
         cube = open_cube(source.expand_dims("band") if is_flat else source)
@@ -183,7 +183,8 @@ def _is_placed(source: Any) -> bool:
     return hasattr(source, "coords") and source.ndim in (2, 3) and source.dtype.kind in "biuf"
 
 
-def _existing(name: str | os.PathLike[str]) -> Path:
+def existing(name: str | os.PathLike[str]) -> Path:
+    """Return the path of a file, or of its header. Say what is near it if there is neither."""
     path = Path(name).expanduser().absolute()
     for candidate in (path, Path(f"{path}.hdr"), Path(f"{path}.HDR")):
         if candidate.is_file():

@@ -14,6 +14,7 @@ from mixreg.core.files import PathLike, replacing
 from mixreg.imaging.io.envi import ENVI_SUFFIXES, data_files
 from mixreg.imaging.io.extra import require
 from mixreg.imaging.io.georeference import Georeference
+from mixreg.imaging.io.legends import ClassName
 from mixreg.imaging.io.rasters import open_raster
 
 # What GDAL, QGIS, ENVI and ArcGIS keep beside a file, and would take to describe its successor.
@@ -22,15 +23,12 @@ SIDE_FILES = (
     ".vat.dbf", ".vat.cpg",
 )  # fmt: skip
 
-Key = Mapping[int, tuple[str, str]]
-"""The name and the colour, as "#rrggbb", of each class by its number."""
-
 
 def write_map(
     path: PathLike,
     layers: Mapping[str, np.ndarray],
     georeference: Georeference,
-    key: Key | None = None,
+    key: Sequence[ClassName] = (),
     keep: Sequence[str] = (),
 ) -> Path:
     """Write a map with its place on the ground. An old one is replaced only by a whole new one.
@@ -42,8 +40,8 @@ def write_map(
     layers : dict
         Rows × columns for each band, by its name. No data is NaN, or 0 in a class map.
     georeference : Georeference
-    key : dict, optional
-        The classes, if the one layer is a class map.
+    key : sequence of ClassName, optional
+        The classes with their colours, if the one layer is a class map.
     keep : sequence of str
         Files that must not be replaced, such as the cube's own.
 
@@ -70,7 +68,7 @@ def write_map(
             _write(draft, "ENVI" if header else "GTiff", layers, georeference, key)
             if header:
                 _finish_header(draft, header.name, key)
-            elif key and any(name for name, _ in key.values()):
+            elif any(each.name for each in key):
                 _write_category_names(draft, key)
             # GDAL reports a full disk only on the terminal.
             place = _read_back(draft, layers)
@@ -104,18 +102,24 @@ def _targets(path: Path) -> tuple[Path, Path | None]:
 
 
 def _write(
-    path: Path, driver: str, layers: Mapping[str, np.ndarray], place: Georeference, key: Key | None
+    path: Path,
+    driver: str,
+    layers: Mapping[str, np.ndarray],
+    place: Georeference,
+    key: Sequence[ClassName],
 ) -> None:
     profile: dict[str, Any] = {"dtype": "float32", "nodata": np.nan}
     if key:
-        profile = {"dtype": np.min_scalar_type(max(key)), "nodata": 0}
+        profile = {"dtype": np.min_scalar_type(max(key).number), "nodata": 0}
     if driver == "GTiff":
         profile |= {"compress": "deflate", "interleave": "band", "bigtiff": "if_safer"}
     height, width = next(iter(layers.values())).shape
     profile |= {"height": height, "width": width, "count": len(layers), **place.profile}
     with open_raster(path, "w", driver=driver, **profile) as raster:
         if key and driver == "GTiff":
-            raster.write_colormap(1, {number: colour for number, (_, colour) in _entries(key)})
+            raster.write_colormap(
+                1, {number: colour for number, (_, colour) in enumerate(_entries(key))}
+            )
         for band, (name, values) in enumerate(layers.items(), 1):
             raster.write(values.astype(profile["dtype"]), band)
             raster.set_band_description(band, _list_item(name) if driver == "ENVI" else name)
@@ -134,13 +138,12 @@ def _read_back(path: Path, layers: Mapping[str, np.ndarray]) -> Georeference:
         return Georeference.of(raster)
 
 
-def _entries(key: Key) -> list[tuple[int, tuple[str, tuple[int, ...]]]]:
+def _entries(key: Sequence[ClassName]) -> list[Any]:
     """Return a name and (red, green, blue) for every number up to the largest class."""
-    table = dict.fromkeys(range(max(key) + 1), ("Unused", (0, 0, 0))) | {0: ("No data", (0, 0, 0))}
-    named: Any = {
-        n: (name or f"Class {n}", tuple(bytes.fromhex(ink[1:]))) for n, (name, ink) in key.items()
-    }
-    return list((table | named).items())
+    table: list[Any] = [("No data", (0, 0, 0)), *[("Unused", (0, 0, 0))] * max(key).number]
+    for number, name, colour in key:
+        table[number] = name or f"Class {number}", tuple(bytes.fromhex(colour[1:]))
+    return table
 
 
 def _list_item(name: str) -> str:
@@ -148,14 +151,14 @@ def _list_item(name: str) -> str:
     return " ".join(name.translate(str.maketrans(",;{}=", "  ()-")).split())
 
 
-def _finish_header(draft: Path, name: str, key: Key | None) -> None:
+def _finish_header(draft: Path, name: str, key: Sequence[ClassName]) -> None:
     written = draft.with_suffix(".hdr")
     text = written.read_text(encoding="utf-8")
     # GDAL describes the file by the draft's path, here and in its own notes.
     text = re.sub(r"description = \{.*?\}\n", "description = {Map}\n", text, flags=re.DOTALL)
     if key:
         # It writes these fields only along with category names, which rasterio cannot set.
-        entries = [entry for _, entry in _entries(key)]
+        entries = _entries(key)
         names = ",\n".join(_list_item(name) for name, _ in entries)
         lookup = ",\n".join(", ".join(map(str, colour)) for _, colour in entries)
         text = text.replace("ENVI Standard", "ENVI Classification") + f"classes = {len(entries)}\n"
@@ -164,12 +167,12 @@ def _finish_header(draft: Path, name: str, key: Key | None) -> None:
     draft.with_name(name).write_text(text, encoding="utf-8")
 
 
-def _write_category_names(draft: Path, key: Key) -> None:
+def _write_category_names(draft: Path, key: Sequence[ClassName]) -> None:
     # A GeoTIFF has no room for them, so GDAL keeps them in its notes beside the file.
     path = Path(f"{draft}.aux.xml")
     root = ElementTree.parse(path).getroot() if path.exists() else ElementTree.Element("PAMDataset")
     band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
     names = ElementTree.SubElement(band, "CategoryNames")
-    for _, (name, _) in _entries(key):
+    for name, _ in _entries(key):
         ElementTree.SubElement(names, "Category").text = name
     ElementTree.ElementTree(root).write(path, encoding="utf-8")
