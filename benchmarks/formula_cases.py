@@ -425,6 +425,189 @@ I(k == c(2, 3))
 x - offset(z)
 x + y
 reorder(g, x)
+x + x:z + I(z^2):g
+g*poly(x,2) - g
+(x + g + h)^2 - g:h - 1
+f/x + h
+f + f:(x + z)
+-1 + f:x + f
+0 + f:poly(x, 2)
+0 + I(x > 5) + g
+0 + x:b + g
+0 + ordered(k) + g
+ordered(k):x
+ordered(k)*g
+x*I(age>=65)
+I(age-65)*I(age>=65)
+I(pmax(age-65,0)^3)
+I((age>=30)&(age<50))
+I(1*(g=="b"))
+I(as.numeric(f)-1)
+I(as.numeric(o)^2)
+I(as.integer(rating) > 5)
+I(f=="low"):x
+I(f!="placebo")
+I(f %in% c("low","high"))*z
+I(o <= "mid")
+I(g > "a")
+I(g == h)
+I(k == as.numeric(o) + 1)
+I(as.character(k) == "7")
+I(rating == 3)
+I(rating %in% 1:5)
+I(dose == "50")
+factor(k > 3)
+factor(k > 3, labels=c("lo","hi"))
+factor(b, levels=c(TRUE,FALSE))
+factor(b, labels=c("no","yes"))
+factor(k, labels=1:4)
+factor(k, levels=7:2)
+factor(x %% 0.5)
+factor(round(x * 0.1, 1))
+factor(floor(age/10)*10)
+factor(pmin(k, 4))
+factor(g, levels=c("b","a","c"), ordered=TRUE)
+factor(g):factor(h)
+factor(interaction(g,h))
+relevel(interaction(g,h), "b.v")
+relevel(factor(age > 50), "TRUE")
+relevel(as.factor(code), ref="20")
+relevel(factor(ifelse(x>5,"hi","lo")), "lo")
+C(factor(g), contr.treatment(3, base=3))
+C(factor(g), contr.treatment(c("a","b","c"), base=2))
+C(ordered(k), contr.treatment)
+C(factor(k), contr.helmert, 2)
+C(factor(k), contr.poly, how.many=2) * x
+C(factor(k), contr=contr.sum)
+C(f, SAS)
+C(factor(b), contr.sum)
+cut(z, c(-Inf,-1,0,1,Inf))
+cut(z, breaks=5)
+cut(z, 4, right=FALSE)
+cut(x, 0:10)
+cut(x, seq(0,10,by=0.1*25))
+cut(x, seq(0.5,10.1,by=0.8), right=F)
+cut(z, seq(-4.2, 4.2, 0.7))
+cut(w, quantile(w, 0:3/3), include.lowest=T, labels=c("T1","T2","T3"))
+cut(age, c(17, median(age), max(age)))
+cut(log(w), 3)
+cut(age, breaks=c(0,40,100), labels=0:1)
+as.numeric(cut(x, 4))
+as.numeric(as.character(cut(age, c(0,40,100), labels=c(20,60))))
+log(x, b=3)
+log(1+abs(z))*sign(z)
+I(log(1+abs(z))*sign(z))
+log(w + 0.5, 10)
+exp(scale(x))
+I(x/10):I(z/10)
+I((x^0.3-1)/0.3)
+I(x^2 %% 3)
+I(x*-1)
+I(x--z)
+I(+x)
+I(10^-1*x)
+I(2**x)
+I(1e-3*age)
+I(age/365.25)
+I(z %/% 0.25)
+I(z %% -0.3)
+I(x %% 0.1)
+I(-z %/% 1)
+round(z*3.3, 2)
+round(x/2)
+round(w, -1)
+round(x*1.5, 1)
+signif(z, 1)
+signif(age*13, 2)
+ceiling(age/5)
+sqrt(zeros) + I(zeros > 0)
+I(zeros == 0) + log(pmax(zeros, 1))
+ifelse(b, "yes", "no"):x
+ifelse(g %in% c("a","b"), 1, 0)
+ifelse(x > 5, 1L, 0L)
+ifelse(x > 5, "a", 2)
+ifelse(x > 5, b, 2)
+ifelse(x > 5, b, z > 0)
+ifelse(x > 5, as.character(f), "none")
+pmax(b, x > 5)
+pmax(b, x > 5):z
+abs(b):z
+I(b*1):z
+I(b & TRUE):z
+I(TRUE * x)
+scale(x, center=TRUE, scale=sd(x)*2)
+scale(x, center=min(x), scale=max(x)-min(x))
+scale(x, 5, FALSE)
+scale(cbind(x, z))
+scale(x)[,1]
+scale(age):g
+scale(as.numeric(rating))
+as.numeric(scale(x))
+c(scale(x))
+poly(x, 2)[, 2]
+poly(scale(x), 3, raw=TRUE)
+poly(day, 2)
+poly(as.numeric(day), 3)
+poly(age, 10)
+poly(x, 2, simple=TRUE)
+stats::poly(x, 2) + g
+bs(z, df=10)
+bs(z, 3, degree=1)
+bs(age, df=5, degree=2, intercept=TRUE) - 1
+bs(k, df=4)
+bs(zeros, df=4)
+bs(zeros, df=9)
+bs(capped, df=8, degree=1)
+bs(x, df=7, knots=5)
+bs(x, knots=NULL, df=4)
+bs(x, knots=c(3,6), Boundary.knots=c(10.5,0))
+ns(z, df=8)
+ns(k, 2)
+ns(age, df=2, intercept=TRUE) - 1
+ns(x)
+ns(capped, 6)
+ns(x, knots=2:8)
+ns(x, Boundary=c(1,9), df=3)
+ns(x, 2):g + g
+ns(scale(x), 3)
+cbind(x, x^2):g
+paste(g, h, sep="-") + x
+paste0("k", k)
+interaction(g, x > 5)
+interaction(k, b, h)
+interaction(o, h)
+as.numeric(interaction(g,h))
+x + offset(w) + offset(w)
+offset(log(w)) + 0 + g
+x + offset(rep(1, 240))
+x + offset(I(z/2))
+x + offset(b)
+(x)
+((x + z))*(g)
+x + (g == "a"):z
+(!b) + x
+(x > 2 & x < 8)
+x + z - x:z
+x * z * w - x:z:w - 1
+g %in% h + h
+(g + f)/x - 1
+g:x %in% h
+x*g %in% h
+g/h*x
+-x + z + g
++x
+x + + z
+1 + 0 + x
+x + 1:z
+(g + h)^2^2
+x^z
+`x` + `g`:`my var`
+I(`my var`^2)
+.:x
+. - x + log(x)
+0 + .
+(.)^3 - .
+z + .
 """.strip().splitlines()
 
 RESPONSES = ["log(y)", "sqrt(y + 1)", "I(y - z)", "y / w", "1 / y", "y^2", "100 * y", "scale(y)"]
@@ -434,6 +617,7 @@ FORMULAS = [f"y ~ {terms}" for terms in TERMS] + [f"{left} ~ x + g" for left in 
 
 DELIBERATE = {
     "y ~ o": "an ordered column has treatment contrasts",
+    "y ~ C(agree, contr.sum)": "a factor with an unused level keeps its contrasts",
     "y + z ~ x": "a sum on the left is several responses",
 }
 """Differences that docs/formulas.md lists."""

@@ -4,7 +4,6 @@ The libraries behind them are slow to import, so only a formula that needs one d
 """
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -44,16 +43,16 @@ def poly(x: Any, *more: Any, degree: Any = None, raw: bool = False, _state: Any)
     powers = [
         _powers(line, degree, raw, _state.setdefault(str(at), {})) for at, line in enumerate(lines)
     ]
-    cells = list(_exponents(len(lines), degree))[1:]
+    cells = _exponents(len(lines), degree)[1:]
     products = [math.prod(powers[at][k - 1] for at, k in enumerate(cell) if k) for cell in cells]
     return Basis(np.array(products), [".".join(map(str, cell)) for cell in cells])
 
 
-def _exponents(count: int, most: int) -> Iterator[tuple[int, ...]]:
+def _exponents(count: int, most: int) -> list[tuple[int, ...]]:
     cells: list[tuple[int, ...]] = [()]
     for _ in range(count):
         cells = [(*cell, k) for k in range(most + 1) for cell in cells if sum(cell) + k <= most]
-    return iter(cells)
+    return cells
 
 
 def _powers(x: Floats, degree: int, raw: bool, state: Any) -> Floats:
@@ -85,7 +84,7 @@ def b_spline(
     intercept = bool(intercept or include_intercept)
     _check_width("bs", degree, x)
     if not _state:
-        low, high = _boundary(x, boundary_knots or [lower_bound, upper_bound])
+        low, high = _boundary(x, boundary_knots, lower_bound, upper_bound)
         inner = _inner_knots("bs", x, df, knots, degree + intercept, low, high)
         padded = [low] * (degree + 1) + inner + [high] * (degree + 1)
         _state |= {"lower_bound": low, "upper_bound": high, "knots": padded}
@@ -112,7 +111,7 @@ def natural_spline(
 
     x = as_line(x)
     if not _state:
-        low, high = _boundary(x, boundary_knots or [lower_bound, upper_bound])
+        low, high = _boundary(x, boundary_knots, lower_bound, upper_bound)
         inner = _inner_knots("ns", x, df, knots, 1 + bool(intercept), low, high)
         padded = [low] * 4 + inner + [high] * 4
         kept = np.eye(len(inner) + 4)[:, 0 if intercept else 1 :]
@@ -140,10 +139,10 @@ def cubic_spline(
     return from_python(spline(x, df and int(df), knots, _state=_state, **options))
 
 
-def _boundary(x: Floats, given: Any) -> list[float]:
+def _boundary(x: Floats, given: Any, *bounds: Any) -> list[float]:
     if not np.isfinite(x).all():
         raise ValueError("a spline needs finite values")
-    if len(given := as_list(given)) != 2:
+    if len(given := as_list(bounds if given is None else given)) != 2:
         raise ValueError("Boundary.knots must be two numbers")
     ends = zip(given, (x.min(), x.max()), strict=True)
     low, high = sorted(float(found if end is None else end) for end, found in ends)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from mixreg.core.arrays import Bools, Floats
+from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.errors import MixregError, suggestion
 from mixreg.formula.containers import as_column, to_pandas
 from mixreg.formula.tokens import COLUMN, alias, restore
@@ -31,14 +32,17 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
     if isinstance(data, np.ndarray) and data.dtype.names is not None:
         data = {field: data[field] for field in data.dtype.names}
     if isinstance(data, Mapping) and all(map(types.is_scalar, data.values())):
-        data = {key: [value] for key, value in data.items()}
-    if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+        data = [data]
+    is_records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
+    if is_records and len(data) == 1:
+        data = pd.DataFrame([dict(data[0])])
+    elif is_records:
         keys = dict.fromkeys(key for row in data for key in row)
         data = {key: [row.get(key) for row in data] for key in keys}
     if isinstance(data, Mapping):
         columns = {key: as_column(values, f"Column {key!r}") for key, values in data.items()}
         try:
-            data = pd.DataFrame(columns, index=None if columns else [0])
+            data = pd.DataFrame(columns)
         except (ValueError, TypeError) as error:
             raise MixregError(f"{name} cannot be read as a table: {error}.") from error
     if not isinstance(data, pd.DataFrame):
@@ -72,7 +76,8 @@ def per_row(frame: pd.DataFrame, given: Any, argument: str) -> pd.Series:
     if isinstance(given, str):
         return column(frame, given if has_column(frame, given) else given.removeprefix("~").strip())
     values = as_column(given, argument)
-    if np.ndim(values) != 1 or len(values) != len(frame):
+    shape = (len(values),) if isinstance(values, list | tuple) else np.shape(values)
+    if shape != (len(frame),):
         raise MixregError(
             f"{argument} must name a column, or have one value for each of the {len(frame)} rows."
         )
@@ -89,7 +94,7 @@ def per_row(frame: pd.DataFrame, given: Any, argument: str) -> pd.Series:
 def numbers(values: pd.Series, name: str) -> Floats | None:
     """Return a column as float64, or None if it is text or a factor. Times are counted in days."""
     dtype = values.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
+    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         return None
     kind = "floating" if dtype.kind in "fiub" else types.infer_dtype(values.dropna())
     if kind in _TIME_KINDS:
@@ -121,33 +126,47 @@ def labels(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values
     try:
-        codes, distinct = pd.factorize(values)
+        codes, distinct = _factorised(values)
     except TypeError as error:
         raise MixregError(
             f"Column {values.name!r} must hold one number or label per row."
         ) from error
-    tidy = pd.Categorical([str(text).strip() or None for text in distinct] + [None])
-    return pd.Series(tidy[codes], values.index, name=values.name)
+    texts = [str(text).strip() for text in distinct]
+    coded = _recoded(codes, texts, sorted(set(texts) - {""}))
+    return pd.Series(coded, values.index, name=values.name, copy=False)
 
 
 def observed_levels(values: pd.Series) -> list[Any]:
     """Return the values that occur, in the factor's own order or else sorted."""
-    factor = values.astype("category").cat
-    codes = factor.codes.to_numpy()
-    occurs = np.bincount(codes[codes >= 0], minlength=len(factor.categories)) > 0
-    return [plain_level(level) for level in factor.categories[occurs].tolist()]
+    codes, distinct = _factorised(values.astype("category"))
+    occurs = np.bincount(codes[codes >= 0], minlength=len(distinct)) > 0
+    return [plain_level(level) for level in compress(distinct, occurs)]
 
 
 def as_levels(values: pd.Series, levels: list[Any], name: str) -> pd.Categorical:
     """Code a column by known levels. Any other value is an error."""
-    factor = values.astype("category").cat
+    codes, distinct = _factorised(values)
+    distinct = list(map(plain_level, distinct))
+    coded = _recoded(codes, distinct, levels)
+    if (is_unseen := (coded.codes < 0) & (codes >= 0)).any():
+        raise unseen_level(name, distinct[codes[is_unseen.argmax()]], levels)
+    return coded
+
+
+def _factorised(values: pd.Series) -> tuple[Ints, list[Any]]:
+    array = values.array
+    codes, distinct = (
+        (array.codes, array.categories) if isinstance(array, pd.Categorical) else array.factorize()
+    )
+    return codes, distinct.tolist()
+
+
+def _recoded(codes: Ints, distinct: list[Any], levels: list[Any]) -> pd.Categorical:
+    # A value that is no level becomes missing.
     position = {level: code for code, level in enumerate(levels)}
-    recode = np.array([position.get(plain_level(v), -2) for v in factor.categories.tolist()] + [-1])
-    codes = recode[factor.codes.to_numpy()]
-    if (codes == -2).any():
-        unknown = plain_level(values.iloc[[int((codes == -2).argmax())]].tolist()[0])
-        raise unseen_level(name, unknown, levels)
-    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+    recode = np.array([position.get(value, -1) for value in distinct] + [-1], np.int32)
+    dtype = pd.CategoricalDtype(pd.Index(levels, dtype=object))
+    return pd.Categorical.from_codes(recode[codes], dtype=dtype, validate=False)
 
 
 def unseen_level(name: str, level: Any, levels: list[Any]) -> MixregError:
@@ -260,7 +279,7 @@ class Schema:
 def _complete(read: dict[str, Any], rows: int) -> Bools:
     kept = np.ones(rows, bool)
     for values in read.values():
-        kept &= np.asarray(pd.notna(values))
+        kept &= ~pd.isna(getattr(values, "array", values))
     return kept
 
 

@@ -63,9 +63,9 @@ def as_column(values: Any, what: str) -> Any:
         return values
     if isinstance(values, list | tuple) and not any(map(types.is_list_like, values[:1])):
         # pandas would make floats of whole numbers beside a gap.
-        has_gaps = (series := pd.Series(values)).dtype.kind == "f" and series.hasnans
+        has_gaps = types.infer_dtype(values, skipna=False) != "integer"
         is_whole = has_gaps and types.infer_dtype(values) in ("integer", "integer-na")
-        return pd.Series(values, dtype=object).array if is_whole else series.array
+        return np.array(values, object) if is_whole else values
     if not types.is_list_like(values):
         return values
     try:

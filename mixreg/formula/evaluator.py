@@ -1,17 +1,20 @@
 """The value of a translated expression on some rows. Nothing is handed to Python's eval."""
 
+import datetime
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from mixreg.core.errors import MixregError, suggestion
+from mixreg.formula.columns import numbers
 from mixreg.formula.operators import INFIX, PREFIX
 from mixreg.formula.syntax import Node, tree_of
 from mixreg.formula.tokens import CALLER, COLUMN, TEXT, brief, restore, unalias
@@ -36,7 +39,7 @@ def blaming(source: str) -> Iterator[None]:
 
 @dataclass
 class Evaluator:
-    """Evaluates expressions on the `picked` rows of `clean`.
+    """Evaluates expressions on the rows of `clean`.
 
     `state` has what each call has learnt, by its source. It grows only if `is_learning`.
     """
@@ -45,7 +48,6 @@ class Evaluator:
     captured: Mapping[str, Any]
     state: dict[str, Any]
     is_learning: bool = False
-    picked: slice = field(default_factory=lambda: slice(None))
 
     def __call__(self, source: str) -> Any:
         """Return the value of an expression."""
@@ -80,7 +82,7 @@ class Evaluator:
         if kind == COLUMN:
             return self._column(name)
         if kind in (TEXT, CALLER):
-            return text if kind == TEXT else self.captured[text]
+            return text if kind == TEXT else _constant(self.captured[text])
         if name in CONSTANTS or name in FUNCTIONS:
             return CONSTANTS[name] if name in CONSTANTS else FUNCTIONS[name]
         if is_numpy(name):
@@ -88,11 +90,11 @@ class Evaluator:
         return from_python(self._in_python(Node("name", name)))
 
     def _column(self, key: str) -> Any:
-        values, declared = self.clean[key].array[self.picked], self.captured.get(key)
+        values, declared = self.clean[key].array, self.captured.get(key)
         if not isinstance(values, pd.Categorical):
-            numbers = np.asarray(values, float)
-            is_logical = declared == "logical" and ((numbers == 0) | (numbers == 1)).all()
-            return Logical(numbers) if is_logical else numbers
+            floats = np.asarray(values, float)
+            is_logical = declared == "logical" and ((floats == 0) | (floats == 1)).all()
+            return Logical(floats) if is_logical else floats
         factor = Factor(values.codes.astype(int), values.categories.tolist(), is_text=True)
         if not isinstance(declared, dict):
             return factor
@@ -125,8 +127,10 @@ class Evaluator:
         """Return a value as Python code sees it: a column is a Series of floats or a factor."""
         head, _, attributes = node.text.partition(".")
         if node.kind == "name" and unalias(head)[0] == COLUMN:
-            column = self.clean[head].iloc[self.picked].reset_index(drop=True)
+            column = self.clean[head].reset_index(drop=True)
             return attrgetter(attributes)(column) if attributes else column
+        if node.kind == "name" and unalias(node.text)[0] == CALLER:
+            return self.captured[unalias(node.text)[1]]
         if node.kind == "attribute":
             return attrgetter(attributes)(self._in_python(node.parts[0]))
         if node.kind == "index":
@@ -145,6 +149,14 @@ class Evaluator:
         if getattr(function, "__is_stateful_transform__", False):  # one made with formulaic
             options["_state"] = self._state(node)
         return function(*arguments, **options)
+
+
+def _constant(value: Any) -> Any:
+    if isinstance(value, datetime.date | np.datetime64):
+        return numbers(pd.Series([value]), "date")[0]  # type: ignore[index]
+    if isinstance(value, set | frozenset | range | pd.Series | pd.Index | ExtensionArray):
+        return list(value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def reads_columns(node: Node) -> bool:

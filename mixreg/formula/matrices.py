@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
@@ -15,19 +14,15 @@ from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.formula.columns import Rows
 from mixreg.formula.evaluator import Evaluator
-from mixreg.formula.syntax import tree_of
+from mixreg.formula.syntax import COMPARISONS, tree_of
 from mixreg.formula.terms import Term, expand, is_offset
 from mixreg.formula.tokens import CALLER, COLUMN, alias, aliased, brief, restore, unalias
 from mixreg.formula.variables import Variable
-from mixreg.formula.vocabulary import FACTOR_MAKERS, TYPE_SETTERS
+from mixreg.formula.vocabulary import FACTOR_MAKERS, STEPPING, TYPE_SETTERS
 
 __all__ = ["Design", "columns_of", "declared_factors", "is_offset", "makes_steps", "terms_of"]
 
-_STEPS = re.compile(
-    r"[<>%&|!]|==|//| in |(?<![\w])(?:C|(?:as.)?(?:factor|ordered)|relevel|cut|floor|ceil(?:ing)?"
-    r"|round|sign(?:if)?|trunc|as\.(?:integer|logical|character)|findInterval|interaction|paste0?"
-    r"|np\.(?:isin|(?:not_)?equal|(?:less|greater)(?:_equal)?))\("
-)
+_STEPPING_OPERATORS = {*COMPARISONS, "&", "|", "%", "//", "%%", "%/%", "%in%"}
 
 
 def terms_of(source: str) -> list[str]:
@@ -59,8 +54,12 @@ def declared_factors(sources: Iterable[str]) -> list[str]:
 
 def makes_steps(terms: Iterable[str], name: str) -> bool:
     """Say whether a column of numbers enters a term through a comparison, a factor or rounding."""
-    variables = (variable for term in terms for variable in term.split(":"))
-    return any(alias(COLUMN, name) in each and _STEPS.search(each) for each in variables)
+    return any(
+        alias(COLUMN, name) in node.source
+        and (node.function in STEPPING or not _STEPPING_OPERATORS.isdisjoint(node.operators))
+        for term in terms
+        for node in tree_of(term).walk()
+    )
 
 
 @dataclass(frozen=True, eq=False)

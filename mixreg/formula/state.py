@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mixreg.core.errors import MixregError
@@ -66,7 +67,12 @@ def _check(design: Design) -> None:
 
 def read_schema(levels: State) -> Schema:
     """Rebuild a schema from its `levels`."""
-    return Schema({name: levels.get(name, list | None) for name in levels.entries})
+    schema = {
+        name: levels.items(name, str | int | float) if levels.has(name) else None
+        for name in levels.entries
+    }
+    require([] not in schema.values())
+    return Schema(schema)
 
 
 def rows_state(rows: Rows) -> dict[str, Any]:
@@ -80,4 +86,8 @@ def read_rows(state: State) -> Rows:
     columns, index = state.get("columns", pd.DataFrame), state.get("index", pd.Index)
     kept = state.array("kept", len(index), dtype=bool)
     require(len(columns) == kept.sum())
+    for _, values in columns.items():
+        numbers = values.array.codes if values.dtype == "category" else values.to_numpy()
+        require(numbers.shape == (len(columns),) and np.isfinite(numbers).all())
+        require(values.dtype == float or (values.dtype == "category" and (numbers >= 0).all()))
     return Rows(columns.rename(columns=lambda name: alias(COLUMN, name)), kept, index)

@@ -84,7 +84,8 @@ class Translator:
     def responses(self, tokens: list[Token]) -> list[str]:
         """Return an expression for each response."""
         tree = parse(tokens)
-        if "-" in tree.operators:
+        has_number = "+" in tree.operators and any(part.kind == "number" for part in tree.parts)
+        if "-" in tree.operators or has_number:
             raise MixregError(
                 f"The response {brief(tree.source)!r} is ambiguous. Write I({brief(tree.source)}) "
                 "for arithmetic, or y1 + y2 for several responses."
@@ -107,8 +108,9 @@ class Translator:
             return self._expression(node)
         if node.kind == "dot":
             others = tuple(self._column(name) for name in self.frame if name not in not_in_dot)
-            total = Node("chain", " ".join("+" * len(others[1:])), others) if others[1:] else None
-            return Node("group", "", (total,) if total else others or (Node("number", "1"),))
+            if len(others) > 1:
+                others = (Node("chain", " ".join("+" * (len(others) - 1)), others),)
+            return Node("group", "", others or (Node("number", "1"),))
         _check_between_terms(node)
         if node.operators == ["^"]:
             base, power = node.parts
@@ -143,10 +145,20 @@ class Translator:
             return self._call(node, is_setting)
         if node.kind == "dot":
             raise MixregError("A dot stands for columns only among the terms, not inside a call.")
+        if node.kind == "index" and self._is_of_r(node.parts[0]):
+            raise MixregError(
+                f"In {brief(node.source)}, R would count from 1 and Python from 0. "
+                "Only your own Python objects take an index."
+            )
         if node.kind == "chain":
             _check_chain(node)
             node = replace(node, text=node.text.replace(":", RANGE))
         return replace(node, parts=tuple(self._expression(part, is_setting) for part in node.parts))
+
+    def _is_of_r(self, node: Node) -> bool:
+        if node.kind == "call":
+            return node.parts[0].kind == "name" and self._function(node.function) in FUNCTIONS
+        return node.kind in ("group", "quoted") or has_column(self.frame, node.source)
 
     def _call(self, node: Node, is_setting: bool) -> Node:
         head, *arguments = node.parts
@@ -232,8 +244,7 @@ def _with_long_name(argument: Node) -> Node:
 
 
 def _check_chain(node: Node) -> None:
-    advice = " Add the result to the data as a column."
-    limits.check("operands", len(node.parts), "One expression in the formula joins", advice)
+    limits.check("operands", len(node.parts), "One expression in the formula joins", _AS_A_COLUMN)
     if node.operators[0] in COMPARISONS and len(node.operators) > 1:
         raise MixregError(f"Join the comparisons in {brief(node.source)} with &.")
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from mixreg.core import limits
 from mixreg.core.arrays import Floats
@@ -12,8 +13,8 @@ from mixreg.core.errors import MixregError
 from mixreg.formula.columns import Rows
 from mixreg.formula.evaluator import Evaluator, blaming, reads_columns
 from mixreg.formula.syntax import tree_of
-from mixreg.formula.tokens import brief, restore
-from mixreg.formula.values import Basis, Factor, Logical, as_numbers
+from mixreg.formula.tokens import COLUMN, alias, aliased, brief, restore
+from mixreg.formula.values import Basis, Factor, Logical, as_line, as_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +27,9 @@ class Variable:
     @classmethod
     def learn(cls, source: str, value: Any, rows: Rows) -> Self:
         """Return a variable of the fitted rows. A logical is a factor, and unused levels go."""
-        count = len(rows.clean)
-        with blaming(source):
-            shape = np.shape(value.codes if isinstance(value, Factor) else as_numbers(value))
-        if shape[-1:] != (count,) or not reads_columns(tree_of(source)):
-            raise MixregError(f"{brief(source)} does not give one value per row.")
+        if not reads_columns(tree_of(source)):
+            raise MixregError(f"{brief(source)} uses no column, so it has not one value per row.")
+        count = _check_length(source, value, rows)
         levels = [False, True] if isinstance(value, Logical) else None
         if isinstance(value, Factor) and len(levels := value.observed) == count > 10:
             raise MixregError(
@@ -47,14 +46,15 @@ class Variable:
                 f"{brief(source)} compares a NaN in row {rows.label(unknown.argmax())}. "
                 "Change the term, or leave the row out."
             )
+        if isinstance(value, int | float):  # format 1 allowed a term such as 2:x
+            value = np.full(len(rows.clean), value)
+        _check_length(source, value, rows)
         with blaming(source):
             if isinstance(value, Logical) and levels is not None:
                 value = Factor(value.truth.astype(int), [False, True])
             if levels is not None:
                 return cls(source, Factor.of(value).recoded(levels, source))
-            if not isinstance(value, Factor | Basis):
-                value = np.broadcast_to(as_numbers(value), len(rows.clean))
-            return cls(source, value)
+            return cls(source, value if isinstance(value, Factor | Basis) else as_line(value))
 
     @property
     def levels(self) -> list[Any] | None:
@@ -108,12 +108,14 @@ class Variable:
             return
         sizes = np.maximum(lines.max(axis=1), -lines.min(axis=1)) + 1e-300
         blend = (np.sqrt(np.arange(2, len(lines) + 2)) / sizes) @ lines
+        keys = [alias(COLUMN, name) for name in aliased(COLUMN, self.source)]
         for row in {blend.argmin(), blend.argmax()}:
+            clean = pd.DataFrame({key: rows.clean[key].array[row : row + 1] for key in keys})
             try:
-                value = replace(evaluator, picked=slice(row, row + 1))(self.source)
-                alone = self.repeat(self.source, value, self.levels, rows)._plain_lines[:, :1]
-                is_same = len(alone) == len(lines) and np.all(
-                    np.abs(alone[:, 0] - lines[:, row]) <= 1e-9 * sizes
+                value = replace(evaluator, clean=clean)(self.source)
+                alone = self.repeat(self.source, value, self.levels, rows._replace(clean=clean))
+                is_same = len(alone._plain_lines) == len(lines) and np.all(
+                    np.abs(alone._plain_lines[:, 0] - lines[:, row]) <= 1e-9 * sizes
                 )
             except MixregError:
                 is_same = False
@@ -125,5 +127,12 @@ class Variable:
 
     @property
     def _plain_lines(self) -> Any:
-        is_factor = isinstance(self.value, Factor)
-        return np.atleast_2d(self.value.codes) if is_factor else self.lines(False)  # type: ignore[union-attr]
+        return self.value.codes[None] if isinstance(self.value, Factor) else self.lines(False)
+
+
+def _check_length(source: str, value: Any, rows: Rows) -> int:
+    with blaming(source):
+        shape = np.shape(value.codes if isinstance(value, Factor) else as_numbers(value))
+    if shape[-1:] != (len(rows.clean),):
+        raise MixregError(f"{brief(source)} does not give one value per row.")
+    return shape[-1]

@@ -92,6 +92,7 @@ FUNCTIONS: dict[str, Any] = {
     "polym": bases.poly,
 }
 
+# What a function does to the columns that it is given.
 FACTOR_MAKERS = {
     "C",
     "factor",
@@ -104,6 +105,11 @@ FACTOR_MAKERS = {
 }
 TYPE_SETTERS = FACTOR_MAKERS | {"interaction", "paste", "paste0"}
 TYPE_SETTERS |= {"as.character", "as.numeric", "as.double", "as.integer"}
+STEPPING = TYPE_SETTERS - {"as.numeric", "as.double"} | {"cut", "findInterval", "as.logical"}
+STEPPING |= {"floor", "ceiling", "trunc", "round", "signif", "sign"}
+STEPPING |= {f"np.{name}" for name in ("floor", "ceil", "trunc", "round", "rint", "sign", "isin")}
+STEPPING |= {f"np.{name}" for name in ("less", "less_equal", "greater", "greater_equal")}
+STEPPING |= {"np.equal", "np.not_equal", "np.mod", "np.floor_divide"}
 TAKE_SUMMARIES = FACTOR_MAKERS | {"cut", "scale", "bs", "ns", "cr", "cc"}
 
 _NUMPY_EXTRAS = ("clip", "where", "round", "isin", "array", "pi", "e")
