@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import CubicSpline
 
 from mixreg import MixregError, MixregWarning, mixreg
+from mixreg.formula.matrices import makes_steps, terms_of
+from mixreg.formula.sources import Sources
 
 
 def assert_fits(formula, data, columns, y=None):
@@ -232,7 +234,9 @@ def test_numbers_that_came_as_text(lines, spoil, shown):
         mixreg("y ~ x", lines.assign(x=spoil(lines["x"])), K=1)
 
 
-@pytest.mark.parametrize("layout", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %H:%M"])
+@pytest.mark.parametrize(
+    "layout", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %H:%M", "%d-%b-%y", "%d%b%Y", "%B %d, %Y"]
+)
 def test_dates_that_came_as_text(lines, layout):
     days = (START + pd.to_timedelta(lines.index // 10, "D")).strftime(layout)
     with pytest.raises(MixregError, match="'day' holds dates as text"):
@@ -380,6 +384,7 @@ def test_the_longest_sum_and_the_deepest_nesting_work(lines):
         ("z + I(x > quantile(x, 0.99))", "depends on the other rows"),
         ("z + I(x > x.quantile(0.99))", "depends on the other rows"),
         ("np.exp(x, z)", "takes 1 plain argument"),
+        ("I(x > c(0, 1)[1])", "R would count from 1"),
         ("I(2)", "one value per row"),
     ],
 )
@@ -412,3 +417,23 @@ def test_a_binary_response_counts_its_second_level(lines, response):
     data = lines.assign(side=np.where(lines["x"] > 0, "right", "left"), k=(lines["x"] > 0) + 4)
     fit = mixreg(f"{response} ~ 1", data, family="binomial", K=1)
     assert_allclose(fit.fittedvalues, (lines["x"] > 0).mean(), rtol=1e-6)
+
+
+def test_the_callers_constants_in_their_usual_types(lines):
+    ends, degree, wanted = np.array([-3.0, 3.0]), np.int64(2), {"a", "c"}  # noqa: F841
+    knots, start = lines["x"].quantile([0.3, 0.7]), START + pd.Timedelta(days=99)  # noqa: F841
+    data = lines.assign(day=START + pd.to_timedelta(lines.index, "D"))
+    theirs = "ns(x, knots=knots, Boundary.knots=ends) + poly(z, degree) + I(g %in% wanted)"
+    plain = "ns(x, knots=quantile(x, c(.3, .7)), Boundary.knots=c(-3, 3)) + poly(z, 2) + (g != 'b')"
+    fit = mixreg(f"y ~ {theirs} + I(day > start)", data, K=1)
+    same = mixreg(f"y ~ {plain} + I(day > as.Date('2020-04-09'))", data, K=1)
+    assert_allclose(fit.fittedvalues, same.fittedvalues)
+
+
+@pytest.mark.parametrize(
+    ("term", "has_steps"),
+    [("I(x > 0)", True), ("round(x):z", True), ("x:I(z > 0)", False), ("ns(x, knots=-1:1)", False)],
+)
+def test_which_terms_have_no_derivative(lines, term, has_steps):
+    [source] = Sources.of(lines, {}, [f"y ~ {term}"]).predictors
+    assert makes_steps(terms_of(source), "x") == has_steps
