@@ -14,6 +14,8 @@ from mixreg.core.errors import warn
 from mixreg.formula.functions import quantiles
 from mixreg.formula.values import Basis, as_count, as_line, as_list, as_numbers, from_python
 
+SMOOTH_KNOTS = 10
+
 
 def scale(x: Any, center: Any = True, scale: Any = True, ddof: int = 1, *, _state: Any) -> Any:
     """R's scale."""
@@ -118,12 +120,63 @@ def natural_spline(
         curvatures = BSpline(padded, kept, 3)([low, high], nu=2)
         straight = np.linalg.qr(curvatures.T, mode="complete").Q[:, 2:]
         _state |= {"knots": padded, "coefficients": kept @ straight}
-    spline = BSpline(_state["knots"], _state["coefficients"], 3)
+    return Basis.numbered(_straight_beyond(x, _state["knots"], _state["coefficients"]))
+
+
+def smooth(x: Any, *more: Any, k: Any = None, bs: str = "cr", _state: Any) -> Basis:
+    """Mgcv's s with its cubic regression basis: a straight line, then k - 2 curves."""
+    if more:
+        raise TypeError("s() takes one column, and k by name, as in s(x, k=5)")
+    if bs != "cr":
+        raise ValueError(f"s() is a cubic regression spline, bs='cr', and has no bs={bs!r}")
+    x = as_line(x)
+    if not _state:
+        low, high = _boundary(x, None, None, None)
+        most = len(distinct := np.unique(x))
+        count = max(min(SMOOTH_KNOTS, most), 3) if k is None else as_count(k, "k", 3)
+        if count > most:
+            raise ValueError(f"it needs {count} distinct values, and has {most}")
+        _check_width("s", count - 1, x)
+        knots = quantiles(distinct, np.linspace(0, 1, count))
+        coefficients = _line_and_curves((x - low) / (high - low), (knots - low) / (high - low))
+        coefficients[:, 0] *= high - low
+        _state |= {"knots": np.pad(knots, 3, "edge"), "coefficients": coefficients}
+    lines = _straight_beyond(x, _state["knots"], _state["coefficients"])
+    return Basis(lines, ["linear", *range(1, len(lines))])
+
+
+def _line_and_curves(x: Floats, knots: Floats) -> Floats:
+    """Return the B-spline coefficients of natural splines that are orthogonal on `x`.
+
+    The first is the centred line. The integral of the squared second derivative of a sum of the
+    others is proportional to the sum of their squared weights.
+    """
+    from scipy.interpolate import BSpline
+
+    # The second derivatives are broken lines that end at 0. Make them orthonormal, and integrate.
+    gaps = np.diff(knots)
+    overlaps = np.diag(gaps[:-1] + gaps[1:]) / 3 + np.diag(gaps[1:-1], -1) / 6
+    heights = np.pad(np.linalg.inv(np.linalg.cholesky(overlaps)).T, ((1, 1), (0, 0)))
+    curves = BSpline(np.pad(knots, 1, "edge"), heights, 1).antiderivative(2)
+    line = np.convolve(curves.t[1:-1], np.ones(3) / 3, "valid") - x.mean()
+    raw = np.column_stack([np.ones(len(line)), line, curves.c[: len(line)]])
+    # Neither taking out a line nor a rotation changes the roughness.
+    root = np.linalg.qr(BSpline(curves.t, raw, 3)(x), mode="r")
+    bent = raw[:, 2:] - raw[:, :2] @ np.linalg.solve(root[:2, :2], root[:2, 2:])
+    _, sizes, rotation = np.linalg.svd(root[2:, 2:])
+    bent = bent @ rotation.T * np.sqrt(len(x)) / sizes[0]
+    return np.column_stack([line, bent * np.where(bent[0] < 0, -1, 1)])
+
+
+def _straight_beyond(x: Floats, knots: Any, coefficients: Floats) -> Floats:
+    from scipy.interpolate import BSpline
+
+    spline = BSpline(knots, coefficients, 3)
     inside = x.clip(spline.t[0], spline.t[-1])
     values = spline(inside)
     if (beyond := x != inside).any():
         values[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], nu=1)
-    return Basis.numbered(values.T)
+    return values.T
 
 
 def cubic_spline(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixreg.core import limits
-from mixreg.formula.values import Basis, as_count, as_line, as_list, as_numbers, elementwise
+from mixreg.formula.values import Basis, Factor, as_count, as_line, as_list, as_numbers, elementwise
 
 
 def log(x: Any, base: Any = np.e) -> Any:
@@ -101,6 +101,24 @@ def as_date(x: Any) -> Any:
     if not isinstance(x, str):
         return np.floor(as_numbers(x))
     return (datetime.date.fromisoformat(x.replace("/", "-")) - datetime.date(1970, 1, 1)).days
+
+
+def survival(time: Any, event: Any = True, *more: Any, type: str = "right", _state: Any) -> Basis:
+    """R's Surv: the times, and 1 where the event was seen or 0 where the time is censored."""
+    if more or type != "right":
+        raise TypeError("only right-censoring, Surv(time, event), is fitted. See also censored=")
+    if isinstance(event, Factor):
+        raise TypeError("the event is text or a factor. Say which value it is: status == 'dead'")
+    time, event = np.broadcast_arrays(as_line(time), as_numbers(event))
+    if not _state:
+        _state["censored"] = int(event.max() == 2)
+    seen = event - _state["censored"]
+    if (is_other := (seen != 0) & (seen != 1)).any():
+        raise ValueError(
+            f"the event must be 0 and 1, 1 and 2, or logical, but is also {event[is_other][0]:g}. "
+            "Say which value it is, as in status == 1"
+        )
+    return Basis(np.array([time, seen]), ["time", "event"])
 
 
 def special(name: str) -> Callable[[Any], Any]:

@@ -15,7 +15,7 @@ from mixreg.core.errors import MixregError
 from mixreg.formula.columns import Rows
 from mixreg.formula.evaluator import Evaluator
 from mixreg.formula.syntax import COMPARISONS, tree_of
-from mixreg.formula.terms import Term, expand, is_offset
+from mixreg.formula.terms import Term, expand, is_offset, is_smooth
 from mixreg.formula.tokens import CALLER, COLUMN, alias, aliased, brief, restore, unalias
 from mixreg.formula.variables import Variable
 from mixreg.formula.vocabulary import FACTOR_MAKERS, STEPPING, TYPE_SETTERS
@@ -120,6 +120,19 @@ class Design:
     def columns(self) -> list[str]:
         """The columns of the data that the design reads."""
         return columns_of([self.source])
+
+    @property
+    def term_positions(self) -> dict[str, list[int]]:
+        """For each term, the positions of its columns in the matrix."""
+        positions: dict[str, list[int]] = {}
+        for at, term in enumerate(self.terms):
+            positions.setdefault(term, []).append(at)
+        return positions
+
+    @property
+    def penalised(self) -> dict[str, list[int]]:
+        """For each s(), the positions of its curves. Its first column, the line, is not one."""
+        return {term: at[1:] for term, at in self.term_positions.items() if is_smooth(term)}
 
     def matrix(self, rows: Rows) -> Floats:
         """Return the matrix of new rows, with a line per column."""

@@ -18,6 +18,14 @@ from mixreg.formula.values import Factor, Logical, as_text
 DECLARED_FACTOR = re.compile(r"(?:C|factor|as_factor)\((col0x\w+)\)")
 
 
+def time_of(response: str) -> str:
+    """Return the time in a call of Surv. Any other response stays as it is."""
+    if (tree := tree_of(response)).function != "Surv":
+        return response
+    named = [p.parts[0] for p in tree.parts if p.kind == "keyword" and p.text.startswith("ti")]
+    return [*named, *(p for p in tree.parts[1:] if p.kind != "keyword"), tree][0].source
+
+
 @dataclass(frozen=True, eq=False)
 class Responses:
     """The names of the responses, and the design that evaluates them."""
@@ -30,6 +38,9 @@ class Responses:
         cls, expressions: list[str], captured: dict[str, Any], rows: Rows, binary: bool = False
     ) -> Self:
         """Learn translated expressions. If `binary`, a factor of two levels counts its second."""
+        if tree_of(expressions[0]).function == "Surv":
+            design, _ = Design.learn(f"0 + {expressions[0]}", captured, rows)
+            return cls([restore(time_of(expressions[0])), "event"], design)
         names, terms = [restore(expression) for expression in expressions], []
         if len(set(names)) < len(names):
             raise MixregError(f"A response is named twice in {names}.")
@@ -56,6 +67,11 @@ class Responses:
         if design.terms != terms or any(name.endswith("]") for name in design.names):
             raise MixregError(f"Each response in {names} must give one number per row.")
         return cls(names, design)
+
+    @property
+    def is_survival(self) -> bool:
+        """Whether the responses are Surv's: a time, and 1 for an event or 0 if it is censored."""
+        return self.design.terms[0].startswith("Surv(")
 
     @property
     def columns(self) -> list[str]:

@@ -22,6 +22,11 @@ def is_offset(term: str) -> bool:
     return term.startswith("offset(")
 
 
+def is_smooth(term: str) -> bool:
+    """Say whether a term is a penalised spline."""
+    return term.startswith("s(")
+
+
 def is_variable(node: Node) -> bool:
     """Say whether a node among the terms is computed, as a column, a call or (x > 0) is."""
     if node.kind == "group":

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
         (?P<text>"[^"]*"|'[^']*')
       | (?P<quoted>`[^`]+`)
       | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:L\b)?
-      | (?:(?:splines|stats|base)::)?(?P<name>\.?[^\W\d][\w.]*)
+      | (?:(?:splines|stats|base|survival|mgcv)::)?(?P<name>\.?[^\W\d][\w.]*)
       | (?P<symbol>%in%|%to%|%%|%/%|\*\*|//|[<>=!]=|&&|\|\||[-+*/%^:~,.<>=!&|()\[\]{}])
     )""",
     re.VERBOSE,

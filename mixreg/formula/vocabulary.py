@@ -40,6 +40,7 @@ RESERVED: dict[str, Any] = {
     "ns": bases.natural_spline,
     "cr": partial(bases.cubic_spline, False),
     "cc": partial(bases.cubic_spline, True),
+    "Surv": functions.survival,
     "C": factors.with_contrasts,
     "factor": factors.factor,
     "as.factor": factors.as_factor,
@@ -90,6 +91,7 @@ FUNCTIONS: dict[str, Any] = {
     "paste": factors.paste,
     "paste0": lambda *values: factors.paste(*values, sep=""),
     "polym": bases.poly,
+    "s": bases.smooth,
 }
 
 # What a function does to the columns that it is given.
