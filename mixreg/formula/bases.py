@@ -161,7 +161,7 @@ def _line_and_curves(x: Floats, knots: Floats) -> Floats:
     line = np.convolve(curves.t[1:-1], np.ones(3) / 3, "valid") - x.mean()
     raw = np.column_stack([np.ones(len(line)), line, curves.c[: len(line)]])
     # Neither taking out a line nor a rotation changes the roughness.
-    root = np.linalg.qr(BSpline(curves.t, raw, 3)(x), mode="r")
+    root: Any = np.linalg.qr(BSpline(curves.t, raw, 3)(x), mode="r")
     bent = raw[:, 2:] - raw[:, :2] @ np.linalg.solve(root[:2, :2], root[:2, 2:])
     _, sizes, rotation = np.linalg.svd(root[2:, 2:])
     bent = bent @ rotation.T * np.sqrt(len(x)) / sizes[0]

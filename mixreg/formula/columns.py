@@ -18,7 +18,10 @@ _NUMBER_KINDS = {"floating", "integer", "mixed-integer-float", "decimal", "boole
 _TIME_KINDS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "period"}
 _WRITTEN_NUMBER = r"[-+−<>$€£]?\s*(\d[\d ,.']*|[.,]\d+)([eE][-+]?\d+)?\s*%?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_WRITTEN_DATE = rf"(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]?{_MONTH}[-, ]*|{_MONTH} \d\d?,? )\d{{1,4}}([ T]\d\d?:.*)?"
+_WRITTEN_DATE = (
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]?{_MONTH}[-, ]*|{_MONTH} \d\d?,? )"
+    r"\d{1,4}([ T]\d\d?:.*)?"
+)
 _WRITTEN_MISSING = {"na", "n/a", "nan", "null", "none", "-", ".", "?", "#n/a"}
 
 
