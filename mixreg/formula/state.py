@@ -71,7 +71,8 @@ def read_schema(levels: State) -> Schema:
         name: levels.items(name, str | int | float) if levels.has(name) else None
         for name in levels.entries
     }
-    require([] not in schema.values())
+    for known in schema.values():
+        require(known is None or 0 < len(known) == pd.Index(known, object).nunique())
     return Schema(schema)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from mixreg.core.arguments import one_of
 from mixreg.core.errors import MixregError
 from mixreg.core.files import PathLike
-from mixreg.core.state import State
+from mixreg.core.state import State, require
 from mixreg.results import archive
 from mixreg.results.summary import Summary
 
@@ -134,7 +134,7 @@ class TablesResult(Result):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        """Rebuild a result. Its summary reads every table, and so checks them."""
+        """Rebuild a result. Its summary and its `table` read every table, and so check them."""
         result = cls(**state.entries)
-        result.summary()
+        require(result.summary().blocks and len(result.table))  # type: ignore[attr-defined]
         return result
