@@ -30,7 +30,10 @@ from mixreg.formula.vocabulary import (
 )
 
 _BETWEEN_TERMS = ("+", "-", "*", "/", ":", "^", "%in%")
-_NOT_CASE_WEIGHTS = " It models the mixing weights. To weight the rows, pass case_weights=."
+_NOT_CASE_WEIGHTS = (
+    " It models the mixing weights. For survey weights, pass importance_weights=; for "
+    "frequencies, case_weights=."
+)
 _AS_A_COLUMN = " Add the result to the data as a column."
 _NOT_MISSING = " Rows with a missing value are left out first. Fill the gaps in the data."
 _ADVICE = dict.fromkeys(("rank", "lag", "diff", "cumsum", "ave", "reorder"), _AS_A_COLUMN)
