@@ -47,7 +47,7 @@ def _kind(old: dict[str, Any]) -> dict[str, Any]:
         "least_squares": scaling["base"],
         "residual_sd": scaling["scales"],
         "fits": [
-            fields(each, "K")
+            fields(each, "rounding_gain")
             | {
                 "mixture": mixture(each["mixture"]),
                 "rivals": {origin: mixture(rival) for origin, rival in each["rivals"].items()},

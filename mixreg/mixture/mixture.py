@@ -41,6 +41,8 @@ class Mixture:
         The degrees of freedom of Student components.
     gate_model : named tuple, optional
         A model of the weights other than the logistic one, such as an image's smooth field.
+    limits : array_like, (K, p, 2), optional
+        The least and greatest value of each regression, before any offset is added.
     **named : array_like, (K,)
         In place of `sigma`, the spread under its family's own name, such as a Gamma's `shape`.
 
@@ -57,6 +59,7 @@ class Mixture:
     family: str
     df: Floats | None
     gate_model: Gate
+    limits: Floats | None
 
     def __init__(
         self,
@@ -66,6 +69,7 @@ class Mixture:
         family: str = "gaussian",
         df: ArrayLike | None = None,
         gate_model: Gate | None = None,
+        limits: ArrayLike | None = None,
         **named: ArrayLike,
     ):
         kind = FAMILIES[one_of("family", family, FAMILIES)]()
@@ -89,7 +93,8 @@ class Mixture:
         if gate_model is not None and gate_model.columns != logits.shape[1]:
             raise MixregError(f"gate must have {gate_model.columns} columns.")
         tails = None if df is None else np.array(np.broadcast_to(df, K), float)
-        values = means, logits, roots, family, tails, gate_model or Logistic(logits.shape[1])
+        ends = None if limits is None else np.array(np.broadcast_to(limits, (K, p, 2)), float)
+        values = means, logits, roots, family, tails, gate_model or Logistic(logits.shape[1]), ends
         for name, value in zip(self.__dataclass_fields__, values, strict=True):
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
@@ -120,7 +125,7 @@ class Mixture:
         )
         ones = np.ones((self.coef.shape[1], gate_design.shape[1]))
         # Means do not matter here, so the table leaves their design out.
-        blank = replace(self, coef=self.coef[..., :0])
+        blank = replace(self, coef=self.coef[..., :0], limits=None)
         sample = Sample(ones[:0], gate_design, ones, trials=ones[0])
         return blank._report(sample, gate_only=True).posteriors.T
 
@@ -144,7 +149,7 @@ class Mixture:
 
     def marginals(self, sample: Sample, response: int = 0) -> Marginals:
         """Return each component's distribution of one response."""
-        predictor = self.coef[:, response] @ sample.design
+        predictor = self._regressions(sample, response)
         if sample.offset is not None:
             predictor += sample.offset
         scale = np.linalg.norm(self.sigma[:, response], axis=1, keepdims=True)
@@ -192,6 +197,7 @@ class Mixture:
             coef=self.coef[order],
             gate=self.gate[order] - self.gate[order[0]],
             sigma=self.sigma[order],
+            limits=None if self.limits is None else self.limits[order],
             df=None if self.df is None else self.df[order],
         )
 
@@ -223,6 +229,12 @@ class Mixture:
             model.gate,
         )
 
+    def _regressions(self, sample: Sample, response: int) -> Floats:
+        values = self.coef[:, response] @ sample.design
+        return (
+            values if self.limits is None else values.clip(*self.limits[:, response].T[..., None])
+        )
+
     def _sample(self, x: ArrayLike | Sample, y: Any, z: Any) -> Sample:
         if isinstance(x, Sample):
             return x
@@ -235,7 +247,14 @@ class Mixture:
         return Sample(design, gate_design, response, trials=np.ones(design.shape[1]))
 
     def _report(self, sample: Sample, gate_only: bool = False) -> runner.Report:
-        _, p, q = self.coef.shape
+        K, p, q = self.coef.shape
+        if self.limits is not None:
+            # The engine knows no limits, so each regression's values become a column of its own.
+            design = np.stack([self._regressions(sample, j) for j in range(p)], 1).reshape(
+                K * p, -1
+            )
+            plain = replace(self, coef=np.eye(K * p).reshape(K, p, -1), limits=None)
+            return plain._report(replace(sample, design=design))
         is_diagonal = p > 1 and not np.tril(self.sigma, -1).any()
         family = self.distribution.admitting(self.df)
         code, grouped = "VVI" if is_diagonal else "VVV", sample.groups is not None

@@ -40,6 +40,8 @@ class Model:
         Whether the rows come in groups that share a component.
     frozen : bool
         Whether the components keep the parameters of the start, so that a run fits the weights.
+    heaped : bool
+        Whether the rows have their own `floors`.
     """
 
     family: Family
@@ -50,6 +52,7 @@ class Model:
     shared: int = 0
     grouped: bool = False
     frozen: bool = False
+    heaped: bool = False
 
     @cached_property
     def structure(self) -> Structure:
@@ -71,7 +74,8 @@ class Model:
         """Return where the engine keeps everything, for K components."""
         p, q, r, extras = self.p, self.q, self.gate.columns, self.family.extras
         diagonal = self.structure.orientation == IDENTITY
-        gate_line = q + p + self.family.own_lines
+        floors = p * self.heaped
+        gate_line = q + p + self.family.own_lines + floors
         weight_line = gate_line + self.gate.lines
         residual_line = weight_line + (3 if self.grouped else 1)
         prior_line = residual_line + K * (p + extras)
@@ -82,6 +86,7 @@ class Model:
             r=r,
             own=q - self.shared,
             extras=extras,
+            floors=floors,
             diagonal=diagonal,
             curved=self.covariance in CURVED,
             separable="E" not in self.covariance,
@@ -99,22 +104,26 @@ class Model:
             spread_at=r + p * q,
             spread_stride=0 if diagonal else p,
             tail_at=r + p * q + (p if diagonal else p * p),
-            gradient_at=EXTRAS + extras,
-            gram_at=EXTRAS + extras + r,
+            gradient_at=EXTRAS + extras + floors,
+            gram_at=EXTRAS + extras + floors + r,
             gram_side=padded(q + p),
         )
 
     def table(self, sample: Sample) -> Floats:
         """Return the engine's table of a sample."""
         offset = np.zeros(len(sample)) if sample.offset is None else sample.offset
+        floors = np.zeros((self.p * self.heaped, len(sample)))
+        if self.heaped and sample.floors is not None:
+            floors = sample.floors
         lines = [
             sample.design,
             self.family.linked_response(sample) - offset,
             *self.family.table_lines(sample, offset),
+            *floors,
             sample.gate_design,
             sample.row_weights,
         ]
         if self.grouped:
-            lines += [sample.unit_weights, sample.groups]  # type: ignore[list-item]
+            lines += [sample.unit_weights, sample.groups]
         blocks = [np.atleast_2d(line) for line in lines]
         return np.concatenate(blocks, out=np.empty((sum(map(len, blocks)), len(sample))))

@@ -23,6 +23,8 @@ class Sample:
         Rows with one code share a component. They must be adjacent, with codes that rise by 1.
     clusters : ndarray of int, (n,), optional
         Rows with one code may be dependent. Only standard errors use them.
+    floors : ndarray, (p, n), optional
+        The least sigma that each response's resolution allows. Only a fit uses them.
     """
 
     design: Floats
@@ -33,6 +35,7 @@ class Sample:
     weights: Floats | None = None
     groups: Ints | None = None
     clusters: Ints | None = None
+    floors: Floats | None = None
 
     def __len__(self) -> int:
         return self.design.shape[1]

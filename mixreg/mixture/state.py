@@ -10,7 +10,7 @@ from mixreg.mixture.model import Model
 def mixture_state(mixture: Mixture) -> dict[str, Any]:
     """Return the parameters that the family has."""
     named = {"df": mixture.df, "sigma": mixture.sigma if mixture.distribution.spread else None}
-    return {"coef": mixture.coef, "log_odds": mixture.gate} | named
+    return {"coef": mixture.coef, "log_odds": mixture.gate, "limits": mixture.limits} | named
 
 
 def read_mixture(state: State, model: Model, K: int) -> Mixture:
@@ -19,4 +19,5 @@ def read_mixture(state: State, model: Model, K: int) -> Mixture:
     gate = state.array("log_odds", K, model.gate.columns)
     sigma = state.array("sigma", K, model.p, model.p) if state.has("sigma") else None
     df = state.array("df", K) if state.has("df") else None
-    return Mixture(coef, gate, sigma, model.family.name, df, model.gate)
+    limits = state.array("limits", K, model.p, 2, finite=False) if state.has("limits") else None
+    return Mixture(coef, gate, sigma, model.family.name, df, model.gate, limits)

@@ -106,7 +106,6 @@ class Analysis:
                 searched.kind.arguments,
                 *(fit.K, fit.n_params, fit.llf, fit.entropy, fit.status, fit.reason),
                 smallest_share=fit.smallest_share,
-                rounding_gain=fit.rounding_gain,
             )
             for searched, fit in self.models
         ]

@@ -176,5 +176,5 @@ def _fit(state: State, model: Model, K: int) -> Fit:
         trace=state.array("trace", None),
         heats={origin: heats.array(origin, None, finite=False) for origin in heats.entries},
         rivals={origin: read_mixture(rivals.part(origin), model, K) for origin in rivals.entries},
-        **{name: state.number(name) for name in ("llf", "entropy", "rounding_gain")},  # type: ignore[arg-type]
+        **{name: state.number(name) for name in ("llf", "entropy")},  # type: ignore[arg-type]
     )

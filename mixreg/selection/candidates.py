@@ -24,7 +24,6 @@ class Candidate(NamedTuple):
     status: str = "converged"
     reason: str = ""
     smallest_share: float = 1.0
-    rounding_gain: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +67,8 @@ class Candidates:
 
     @cached_property
     def llf(self) -> Floats:
-        """The log-likelihoods, without what they owe to peaks on rounded values."""
-        return np.array([model.llf - model.rounding_gain for model in self.models])
+        """The log-likelihoods."""
+        return np.array([model.llf for model in self.models])
 
     @property
     def calibrates(self) -> Bools:

@@ -11,7 +11,7 @@ from mixreg.core.arguments import one_of
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import implements, inlined, kernel
 from mixreg.mixture.engine.floors import soft_floor
-from mixreg.mixture.engine.layout import SIZE, Layout
+from mixreg.mixture.engine.layout import EXTRAS, SIZE, Layout
 from mixreg.mixture.engine.linear import add_scaled, back_substitute, dot, eliminate
 from mixreg.mixture.engine.state import Space
 
@@ -77,14 +77,15 @@ def update_covariances(
     for k in range(layout.K):
         space.floored[k] = False
         for j in range(layout.p):
-            floor = binding = hard[j]
+            soft = 0.0
             if can_collapse:
                 soft = soft_floor(layout, sums, pivots, hard, k, j, layout.own + j * rotates)
-                # A floor that rose past the variance would lower the likelihood.
-                at = layout.spread_at + j * (layout.spread_stride + 1)
-                floor = max(floor, soft if fresh else min(soft, math.exp(space.best[k, at])))
-                binding = max(binding, soft)
-            space.floored[k] |= pivots[k, j] < binding
+            if layout.floors:
+                soft = max(soft, (sums[k, EXTRAS + layout.extras + j] / sums[k, SIZE]) ** 2)
+            # A floor that rose past the variance would lower the likelihood.
+            at = layout.spread_at + j * (layout.spread_stride + 1)
+            floor = max(hard[j], soft if fresh else min(soft, math.exp(space.best[k, at])))
+            space.floored[k] |= pivots[k, j] < max(hard[j], soft)
             scatter[k, j, j], space.floors[k, j] = max(pivots[k, j], floor), math.log(floor)
     _multiply_out(layout, scatter)
     constrain(structure, layout, space)

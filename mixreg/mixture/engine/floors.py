@@ -1,7 +1,7 @@
 """Lower bounds on the variances, without which a component could collapse onto a few rows.
 
 The bounds apply to each response's variance given the earlier responses. One is *hard*, set by
-the resolution of the data (see `mixture.rounding`). The other is *soft*: a component with m rows
+the resolution of the data (see `fit.rounding`). The other is *soft*: a component with m rows
 beyond the q that its regression needs may have a standard deviation down to exp(-m/(3 + q/2))
 times that of the others. It has no units, and it vanishes for a component with real support. It
 eases more slowly as q grows, because a wider regression can pass close to more rows by chance.

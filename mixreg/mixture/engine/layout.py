@@ -2,7 +2,7 @@
 
 The data are a *table*, with one line per variable and one column per row of the data::
 
-    mean design (q) | responses (p) | the family's own lines | gate | weight [| unit weight, group]
+    mean design (q) | responses (p) | the family's | [floors] | gate | weight [| unit weight, group]
 
 A set of parameters, *theta*, has one row per component::
 
@@ -15,7 +15,7 @@ The tail is the family's, such as the log of Student's degrees of freedom.
 
 The *sums* of a pass have one row per component too::
 
-    size | log-likelihood (first row) | the family's extras | gate gradient (r) | Gram matrix
+    size | log-likelihood (first row) | the family's extras | [floors] | gate gradient (r) | Gram
 
 The Gram matrix is that of the mean design followed by the residuals.
 """
@@ -48,6 +48,7 @@ class Layout(NamedTuple):
     r: int
     own: int
     extras: int
+    floors: int
     diagonal: bool
     curved: bool
     separable: bool

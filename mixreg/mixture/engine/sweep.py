@@ -138,6 +138,9 @@ def _add_component_sums(layout: Layout, work: Floats, rows: int, sums: Floats) -
     q, side, spare = layout.q, layout.gram_side, layout.spare_line
     for k in range(layout.K):
         sums[k, SIZE] += multiply(work, rows, spare, layout.posterior_line + k, layout.weight_line)
+        for j in range(layout.floors):
+            line, at = layout.gate_line - layout.floors + j, EXTRAS + layout.extras + j
+            sums[k, at] += multiply(work, rows, spare + 1, spare, line)
         # The first extra comes last, to leave the regression's weights on the second spare line.
         for extra in range(layout.extras - 1, -1, -1):
             line = layout.extra_line + k * layout.extras + extra

@@ -27,6 +27,7 @@ class Elliptical(Family):
 
     spread = Spread("sigma")
     is_elliptical = True
+    least_sigma = 1e-10
 
     @staticmethod
     @abstractmethod

@@ -115,6 +115,8 @@ class Family(ABC):
     """Whether the response may be a vector, and may be shifted and scaled."""
     seed_scale: ClassVar[float] = 0.2
     """The scale of a random start's components, relative to the spread of the data."""
+    least_sigma: ClassVar[float] = 1e-4
+    """Below this spread, relative to any scale of the data, the log-density loses its digits."""
     least_share: ClassVar[float] = 0.0
     """A model with a smaller component is fitted, but no criterion chooses it."""
 
@@ -179,10 +181,6 @@ class Family(ABC):
     def mean(self, marginals: Marginals) -> Floats:
         """Return the components' means."""
         return self.link.inverse(marginals.predictor)
-
-    def characteristic(self, frequency: Floats, df: Floats) -> Floats:
-        """Return the characteristic function of a continuous error of scale 1."""
-        return np.zeros_like(frequency)
 
     @abstractmethod
     def density(self, marginals: Marginals, y: Floats) -> Floats:

@@ -30,9 +30,6 @@ class Gaussian(Elliptical):
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         return special.ndtr((y - marginals.predictor) * ((-1 if upper else 1) / marginals.scale))
 
-    def characteristic(self, frequency: Floats, df: Floats) -> Floats:
-        return np.exp(-(frequency**2) / 2)
-
     def standard_quantile(self, marginals: Marginals, level: Floats) -> Floats:
         return special.ndtri(level)
 

@@ -58,12 +58,6 @@ class Student(Elliptical):
         standard = (y - marginals.predictor) / marginals.scale
         return special.stdtr(marginals.tail, -standard if upper else standard)
 
-    def characteristic(self, frequency: Floats, df: Floats) -> Floats:
-        order = np.minimum(df, MOST_DF) / 2
-        reach = (np.sqrt(2 * order) * frequency).clip(1.0, 1e4)
-        logs = order * np.log(reach / 2) - reach - special.gammaln(order)
-        return 2 * special.kve(order, reach) * np.exp(logs)
-
     def standard_quantile(self, marginals: Marginals, level: Floats) -> Floats:
         return special.stdtrit(marginals.tail, level)
 

@@ -14,7 +14,7 @@ from mixreg.mixture.engine.covariance import VARIABLE
 from mixreg.mixture.engine.layout import coefficients
 from mixreg.mixture.engine.state import Schedule
 from mixreg.mixture.fit.control import Control
-from mixreg.mixture.fit.rounding import hard_floors, lattice_gain, rounding_step
+from mixreg.mixture.fit.rounding import Resolution
 from mixreg.mixture.fit.scaling import Factors, Scaling, Totals
 from mixreg.mixture.fit.starts import Starts
 from mixreg.mixture.gates.logistic import Logistic
@@ -27,8 +27,7 @@ from mixreg.mixture.sample import Sample
 # Either grows with the dimension of the model.
 HEAT_ROWS, HEAT_ROWS_PER_PARAMETER = 512, 12
 SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER = 8192, 50
-# Below this, a spread on the scale of a link loses the digits of its normaliser.
-LEAST_DISPERSION = 1e-8
+SORTED_COLUMNS = 12
 
 
 def partition(data: Sample | Partitions, model: Model, K: int, workers: Workers) -> Partitions:
@@ -51,8 +50,10 @@ class Problem:
         Runs on `sample`: all the data if they are few, and otherwise a random part.
     sample : Sample
         In the engine's coordinates, and in a random order of units.
-    steps : ndarray
-        What each response was rounded to, or 0.
+    raw : Sample
+        The same rows in the user's units.
+    extremes : ndarray, (2, p)
+        The range of each response on the scale of the predictor, less any offset.
     """
 
     scaling: Scaling
@@ -62,7 +63,9 @@ class Problem:
     whole: Runner
     search: Runner
     sample: Sample
-    steps: Floats
+    raw: Sample
+    resolutions: list[Resolution]
+    extremes: Floats
 
     @classmethod
     def of(
@@ -92,22 +95,47 @@ class Problem:
         thin = partial(_thin, inner, scaling, totals, share, int(rng.integers(2**62)))
         pieces = partitions.collect(thin)
         raw = _shuffled(Sample.join(pieces), rng)
-        floors, steps = np.full(model.p, LEAST_DISPERSION), np.zeros(model.p)
-        if model.family.is_elliptical:
-            steps = np.array([rounding_step(raw.design, response) for response in raw.y])
-            floors = hard_floors(raw.y, steps, scaling.scales)
-        floors = np.maximum(floors, control.min_sigma**2)
-        sample = scaling.inner_sample(model, raw)
+        floors, resolutions = np.zeros(model.p), []
+        if model.family.spread:
+            linked = model.family.linked_response(raw)
+            resolutions = [
+                Resolution.of(raw, *each)
+                for each in zip(linked, factors.residual_sd(scaling.base), strict=True)
+            ]
+            # Even an exact fit keeps a spread just above the error of the arithmetic.
+            floors = np.maximum(
+                model.family.least_sigma * scaling.scales, 1e-15 * np.abs(linked).max(axis=1)
+            )
+            floors = (
+                np.maximum(
+                    floors, [max(each.everywhere, control.min_sigma) for each in resolutions]
+                )
+                ** 2
+            )
+            inner = replace(inner, heaped=any(len(each.values) for each in resolutions))
+
+        sample = _inner(inner, scaling, resolutions, raw)
         if control.ridge and isinstance(inner.gate, Logistic):
             inner = replace(inner, gate=inner.gate.ridged(raw.gate_design))
         weight = float(sample.row_weights.sum())
         search = Runner(inner, inner.table(sample), floors / scaling.scales**2, weight, workers)
         whole = search
         if share < 1 or len(pieces) > 1:
-            tables = partitions.transform(partial(_table, inner, scaling))
+            tables = partitions.transform(partial(_table, inner, scaling, resolutions))
             tables = tables.kept(8 * totals.rows * inner.layout(1).residual_line)
             whole = replace(search, data=tables, total_weight=totals.weight)
-        return cls(scaling, totals, factors.design_mean, control, whole, search, sample, steps)
+        return cls(
+            scaling,
+            totals,
+            factors.design_mean,
+            control,
+            whole,
+            search,
+            sample,
+            raw,
+            resolutions,
+            factors.extremes,
+        )
 
     @property
     def model(self) -> Model:
@@ -158,6 +186,10 @@ class Problem:
             return f"{need}, and there are {totals.rows}"
         return None
 
+    def inner(self, sample: Sample) -> Sample:
+        """Return rows in the engine's coordinates."""
+        return _inner(self.model, self.scaling, self.resolutions, sample)
+
     def mixture(self, theta: Floats) -> Mixture:
         """Return the engine's parameters in the user's units."""
         return self.scaling.outer(Mixture.from_theta(self.model, theta))
@@ -173,7 +205,7 @@ class Problem:
 
     def theta_from_posteriors(self, sample: Sample, posteriors: Floats) -> Floats:
         """Return the parameters that posteriors (n, K) for the rows of a raw sample lead to."""
-        table = _table(self.model, self.scaling, sample)
+        table = self.model.table(self.inner(sample))
         by_unit = np.add.reduceat(posteriors, sample.unit_starts)
         theta = Starts(self.model, self.table).pooled(posteriors.shape[1])
         # A row with no label counts for nothing at this step.
@@ -183,23 +215,24 @@ class Problem:
         )
         return replace(self.whole, data=table).from_posteriors(by_unit, theta)
 
-    def rounding_gain(self, theta: Floats) -> float:
-        """Return the log-likelihood that these parameters owe to peaks on rounded values."""
-        if not self.steps.any():
-            return 0.0
-        return float(
-            self.whole.total(
-                partial(lattice_gain, self.model, theta, self.steps / self.scaling.scales)
-            )
-        )
-
     def in_units(self, llf: Floats | float) -> Floats:
         """Return the engine's log-likelihood of all the data in the user's units."""
         return llf - self.totals.weight * np.log(self.scaling.scales).sum()
 
 
-def _table(model: Model, scaling: Scaling, sample: Sample) -> Floats:
-    return model.table(scaling.inner_sample(model, sample))
+def _inner(model: Model, scaling: Scaling, resolutions: list[Resolution], sample: Sample) -> Sample:
+    inner = scaling.inner_sample(model, sample)
+    if not model.heaped:
+        return inner
+    floors = [
+        each.by_row(y)
+        for each, y in zip(resolutions, model.family.linked_response(sample), strict=True)
+    ]
+    return replace(inner, floors=floors / scaling.scales[:, None])
+
+
+def _table(model: Model, scaling: Scaling, resolutions: list[Resolution], sample: Sample) -> Floats:
+    return model.table(_inner(model, scaling, resolutions, sample))
 
 
 def _thin(
@@ -221,7 +254,13 @@ def _thin(
 
 
 def _shuffled(sample: Sample, rng: np.random.Generator) -> Sample:
-    # Sorting first makes the order, and so the fit, the same however the rows came.
+    # Sorting first makes the order, and so the fit, the same however the rows came, in any units.
+    def keys(rows: Sample) -> list[Floats]:
+        lines = [*rows.y[:2], *rows.gate_design[:SORTED_COLUMNS], *rows.design[:SORTED_COLUMNS]]
+        return [rows.row_weights, rows.design.sum(axis=0), *lines[::-1]]
+
+    if sample.groups is not None:
+        sample = sample.take(np.lexsort([*keys(sample), sample.groups]))
     starts = sample.unit_starts
-    keys = [sample.gate_design.sum(axis=0), sample.design.sum(axis=0), *sample.y[:2]]
-    return sample.take_units(rng.permutation(np.lexsort([key[starts] for key in keys])))
+    order = np.lexsort([np.add.reduceat(sample.y[0], starts), *keys(sample.take(starts))])
+    return sample.take_units(rng.permutation(order))

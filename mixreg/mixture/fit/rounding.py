@@ -1,65 +1,83 @@
-"""Responses that were rounded to a step δ.
+"""How finely a response was recorded, and the least spread that this allows a component.
 
-A density that is read only at multiples of δ can sum to more than 1 there, by peaking on them. The
-variance floor limits that excess, but what is left still grows with n. So it is measured, and the
-criteria take it off the log-likelihood.
+A recorded value stands for its cell, and no density may give the cell more than all the
+probability. A spike narrower than the cell would, so the cell's width δ is a floor on sigma.
 """
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mixreg.core.arrays import Floats
-from mixreg.mixture import runner
-from mixreg.mixture.engine.layout import coefficients
-from mixreg.mixture.mixture import Mixture
-from mixreg.mixture.model import Model
+from mixreg.mixture.sample import Sample
 
-HARMONICS = 3
+# In cells. At the first sigma, a normal density sums to 1.0003 at most over a lattice. The second
+# is for data that one regression fits more tightly: its peak is then just the cell's probability.
+SMOOTH, TIGHT = 2 / 3, 1 / math.sqrt(2 * math.pi)
+FEWEST_GAPS, LATTICE_SHARE = 8, 0.75
 
 
-def rounding_step(design: Floats, response: Floats) -> float:
-    """Return the step that a response was rounded to, or 0 if ties do not crowd its axis."""
-    if len(np.unique(response)) > 0.75 * len(response):
+class Resolution(NamedTuple):
+    """One response's least sigma: `everywhere`, and for rows with one of the tied `values`."""
+
+    everywhere: float
+    values: Floats
+    sigmas: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, response: Floats, pooled_sigma: float) -> Self:
+        """Measure the cells of a response, given the sigma of one regression on its scale."""
+
+        def least(width: Floats | float) -> Floats:
+            return np.clip(0.99 * pooled_sigma, TIGHT * width, SMOOTH * width)
+
+        values, counts = _ties(sample, response)
+        step, widths = _lattice_step(np.diff(values)), _cell_widths(values, counts)
+        wide = widths > 1.5 * step
+        return cls(float(least(step)), values[wide], least(widths[wide]))
+
+    def by_row(self, response: Floats) -> Floats:
+        """Return each row's own least sigma. A component's floor is the mean over its rows."""
+        at = self.values.searchsorted(response)
+        is_tied = np.r_[self.values, np.nan][at] == response
+        return np.where(is_tied, np.r_[self.sigmas, 0.0][at], self.everywhere)
+
+
+def _ties(sample: Sample, response: Floats) -> tuple[Floats, Floats]:
+    # The distinct values, and how often each recurs in a way that repeated rows do not explain.
+    values, which = np.unique(response, return_inverse=True)
+    weights = sample.row_weights
+    copies = weights if (weights == weights.round()).all() else np.ones(len(weights))
+    totals: Floats = np.bincount(which, copies)
+    if totals.max() < 2 or not np.ptp(sample.design, axis=1).any():
+        return values, totals
+    signature = np.sqrt(np.arange(2, len(sample.design) + 2)) @ sample.design
+    rows, row = np.unique(which + 1j * signature, return_inverse=True)
+    usual = np.median(np.bincount(row, copies))
+    return values, np.maximum(np.bincount(rows.real.astype(int)), totals // (3 * usual))
+
+
+def _lattice_step(gaps: Floats) -> float:
+    # The largest step of which most gaps are multiples. A few imputed values do not hide it.
+    if len(gaps) < FEWEST_GAPS:
         return 0.0
-    # A repeated row is no sign of rounding; one value at several covariates is.
-    varies = np.ptp(design, axis=1).any()
-    signature = (
-        np.sqrt(np.arange(2, len(design) + 2)) @ design if varies else np.arange(len(response))
-    )
-    values, counts = np.unique(np.unique(response + 1j * signature).real, return_counts=True)
-    if len(values) < 2:
-        return 0.0
-    gaps = np.pad(np.diff(values) * (counts[1:] > 1) * (counts[:-1] > 1), 2, mode="edge")
-    # Where ties crowd the axis, the least gap around a value is the step of the rounding there.
-    steps = np.lib.stride_tricks.sliding_window_view(gaps, 4).min(axis=1)
-    return float(np.median(np.repeat(steps, counts)))
+    gaps = np.sort(gaps[:: len(gaps) // 500 + 1])
+    differences = np.diff(gaps)
+    steps = np.r_[
+        gaps[np.arange(8) * len(gaps) // 10], differences[differences > 0.01 * gaps[0]][:8]
+    ]
+    multiples = gaps / steps[:, None]
+    is_whole = (np.abs(multiples - multiples.round()) < 0.005) & (multiples > 0.5)
+    return float(steps[is_whole.mean(axis=1) >= LATTICE_SHARE].max(initial=0.0))
 
 
-def hard_floors(responses: Floats, steps: Floats, scales: Floats) -> Floats:
-    """Return the least variance of each response (a line each), in the responses' own units.
-
-    Rounded values get δ²/2π, at which a spike's peak equals the probability of its value. Other
-    responses get a floor just above the error of the arithmetic.
-    """
-    noise = np.maximum(1e-10 * scales, 1e-15 * np.abs(responses).max(axis=1))
-    return np.maximum(steps**2 / (2 * math.pi), noise**2)
-
-
-def lattice_gain(model: Model, theta: Floats, steps: Floats, table: Floats) -> float:
-    """Return the sum over the rows of the log of the density's mass on the rounded values.
-
-    By Poisson's summation formula, that mass is a short Fourier series in each residual.
-    """
-    layout, mixture = model.layout(len(theta)), Mixture.from_theta(model, theta)
-    priors = runner.report(model, theta, table, gate_only=True).posteriors
-    tails = np.zeros(mixture.K) if mixture.df is None else mixture.df
-    excess = np.zeros((model.p, table.shape[1]))
-    for j in np.flatnonzero(steps):
-        residuals = table[model.q + j] - coefficients(layout, theta)[:, j] @ table[: model.q]
-        scales = np.linalg.norm(mixture.sigma[:, j], axis=1)
-        for frequency in 2 * math.pi / steps[j] * np.arange(1, HARMONICS + 1):
-            strengths = model.family.characteristic(frequency * scales, tails)
-            if strengths.max() > 1e-9:
-                excess[j] += 2 * strengths @ (priors * np.cos(frequency * residuals))
-    return float(np.log1p(excess).sum(axis=0) @ table[layout.weight_line])
+def _cell_widths(values: Floats, counts: Floats) -> Floats:
+    # A value that c rows share reaches to its √c-th neighbour on the nearer side, so that a few
+    # strays beside it do not shrink its cell. An untied value has no width.
+    above, needed = counts.cumsum(), np.floor(np.sqrt(counts))
+    padded = np.r_[-np.inf, values, np.inf]
+    right = padded[1 + above.searchsorted(above + needed)]
+    left = padded[(above - counts).searchsorted(above - counts - needed, side="right")]
+    widths = np.minimum(np.minimum(right - values, values - left), np.ptp(values))
+    return np.where(counts > 1, widths, 0.0)

@@ -37,13 +37,15 @@ class Totals(NamedTuple):
 class Factors(NamedTuple):
     """The R of the weighted QR factorisations of [design, responses] and of the gate's design.
 
-    With them come the design's mean row and the range of each response.
+    With them come the design's mean row the span of each response, and its least and
+    greatest value on the scale of the predictor.
     """
 
     means: Floats
     gate: Floats
     design_mean: Floats
     spans: Floats
+    extremes: Floats
     totals: Totals
 
     @classmethod
@@ -57,9 +59,15 @@ class Factors(NamedTuple):
             triangle(np.vstack(means)) / np.sqrt(totals.weight),
             triangle(np.vstack(gates)) / np.sqrt(totals.unit_weight),
             np.sum(sums, axis=0) / totals.weight,
-            np.ptp(np.vstack(ends), axis=0),
+            np.ptp(np.vstack(ends)[:, : model.p], axis=0),
+            np.sort(np.vstack(ends)[:, model.p :], axis=0)[[0, -1]],
             totals,
         )
+
+    def residual_sd(self, coef: Floats) -> Floats:
+        """Return each response's residual standard deviation about a regression (p, q)."""
+        q = coef.shape[1]
+        return np.linalg.norm(self.means[:, q:] - self.means[:, :q] @ coef.T, axis=0)
 
     def check_responses(self, model: Model) -> None:
         """Refuse a response that has no variance, alone or given the earlier ones."""
@@ -143,19 +151,20 @@ class Scaling:
         if self.gate is not None:
             changes = {"gate": _undo(self.gate, outer.gate), "gate_model": None}
         coef = _undo(self.design, outer.coef - self.base) / scales
-        return replace(outer, coef=coef, sigma=outer.sigma / scales, **changes)
+        return replace(outer, coef=coef, sigma=outer.sigma / scales, limits=None, **changes)
 
 
 def _factor(model: Model, sample: Sample) -> tuple[Floats, Floats, Floats, Floats, Totals]:
     offset = 0.0 if sample.offset is None else sample.offset
     lines = np.vstack([sample.design, model.family.linked_response(sample) - offset])
     weights, unit_weights = sample.row_weights, sample.unit_weights
+    responses = np.vstack([sample.y, lines[model.q :]])
     units = int(np.count_nonzero(unit_weights))
     return (
         triangle((lines * np.sqrt(weights)).T),
         triangle((sample.gate_design * np.sqrt(unit_weights)).T),
         sample.design @ weights,
-        np.array([sample.y.min(axis=1), sample.y.max(axis=1)]),
+        np.array([responses.min(axis=1), responses.max(axis=1)]),
         Totals(len(sample), units, float(weights.sum()), float(unit_weights.sum())),
     )
 

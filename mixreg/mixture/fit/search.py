@@ -11,6 +11,7 @@ import numpy as np
 from mixreg.core.arrays import Floats
 from mixreg.mixture.engine import state
 from mixreg.mixture.fit.problem import Problem
+from mixreg.mixture.fit.reach import limited
 from mixreg.mixture.fit.starts import Starts
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run
@@ -38,8 +39,6 @@ class Fit:
         The components, from 0, that rest on a variance floor.
     entropy : float
         Minus the sum of the log-posteriors of the likeliest components, which ICL adds to BIC.
-    rounding_gain : float
-        The part of `llf` that comes from peaking on rounded values. The criteria leave it out.
     sizes : ndarray
         The sum of each component's posteriors over the units.
     trace : ndarray
@@ -59,7 +58,6 @@ class Fit:
     origin: str = ""
     floored: tuple[int, ...] = ()
     entropy: float = np.nan
-    rounding_gain: float = 0.0
     sizes: Floats = field(default_factory=lambda: np.zeros(0))
     trace: Floats = field(default_factory=lambda: np.zeros(0))
     heats: dict[str, Floats] = field(default_factory=dict)
@@ -207,6 +205,8 @@ class _Search:
     def _converge(self, runs: list[Run]) -> dict[int, Run]:
         problem, winners = self.problem, {}
         continues = problem.whole is problem.search and problem.control.neighbours
+        # A fresh start also brings the sigmas up to the floors of the rows that they now hold.
+        continues &= not problem.model.heaped
         kind = state.FEASIBLE if continues else state.RAW
         ended = problem.whole.run_together(
             [[run.theta] for run in runs], kind, problem.final_schedule
@@ -257,11 +257,10 @@ def _fit(problem: Problem, K: int, run: Run | None, **details: Any) -> Fit:
         n_params,
         "duplicate" if run.origin == "duplicate" else status,
         llf=float(problem.in_units(run.llf)),
-        mixture=mixture.reordered(order),
+        mixture=limited(mixture.reordered(order), problem.raw, problem.extremes),
         origin=run.origin,
         floored=tuple(new for new, old in enumerate(order.tolist()) if run.floored >> old & 1),
         entropy=entropy,
-        rounding_gain=problem.rounding_gain(run.theta),
         sizes=sizes[order],
         trace=problem.in_units(run.trace),
         **details,

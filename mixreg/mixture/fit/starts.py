@@ -118,7 +118,7 @@ class Starts:
         scores = directions @ lines
         centres = (shares * scores).sum(axis=1, keepdims=True)
         widths = np.sqrt((shares * (scores - centres) ** 2).sum(axis=1, keepdims=True))
-        return (directions - centres * self._level) / np.maximum(widths, 0.05)
+        return (directions - centres * self._level) / np.maximum(widths, 1e-4)
 
     def _through(self, rows: Ints) -> Floats:
         # Coefficients (..., p, own). The ridge settles what the rows leave open at the pooled fit.

@@ -80,6 +80,5 @@ def _losses(Ks: Sequence[int], control: Control, seed: int, workers: Workers, jo
         fits = search(Problem.of(model, train, Ks[-1], control, seed, workers), Ks, seed)
         for row, fit in zip(losses, fits, strict=True):
             if fit.mixture is not None:
-                row[:] = fit.rounding_gain / len(train.unit_starts)
-                row -= fit.mixture.logpdf(test)[test.unit_starts]
+                row[:] = -fit.mixture.logpdf(test)[test.unit_starts]
     return losses

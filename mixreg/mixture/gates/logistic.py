@@ -26,6 +26,7 @@ LONGEST_STEP = 3.0
 # Where the covariates separate two components, the likelihood rises as the weights turn into a
 # step, which then gives new rows no chance at all. A ridge holds back the part of a component's
 # coefficients that is longer than FREE_LENGTH, and leaves every ordinary fit exactly as it is.
+# It grows only as a logarithm, so it yields to data that really ask for steep weights.
 FREE_LENGTH, RIDGE = 15.0, 0.004
 
 
@@ -117,7 +118,7 @@ def _step(gate: Logistic, layout: Layout, space: Space) -> None:
             system[0, a, b] = 0.0
     for k in range(layout.K):
         excess = _excess(gate, proposal, k)
-        stiffness = RIDGE * gate.unit**2 if excess > 0.0 else 0.0
+        stiffness = RIDGE * gate.unit**2 / (1.0 + RIDGE * excess**2 / r) if excess > 0.0 else 0.0
         for a in range(r):
             pull = stiffness * proposal[k, a] * excess / (excess + FREE_LENGTH)
             if space.cursor[0].newton <= 2:  # the iteration's first step
@@ -142,10 +143,10 @@ def _step(gate: Logistic, layout: Layout, space: Space) -> None:
 
 @implements(drivers.gate_penalty, Logistic)
 def _penalty(gate: Logistic, layout: Layout, theta: Floats) -> float:
-    squares = 0.0
+    logs = 0.0
     for k in range(layout.K):
-        squares += _excess(gate, theta, k) ** 2
-    return RIDGE / 2 * squares
+        logs += math.log1p(RIDGE * _excess(gate, theta, k) ** 2 / layout.r)
+    return layout.r / 2 * logs
 
 
 @kernel

@@ -50,7 +50,7 @@ class Resampler:
     @cached_property
     def _inner(self) -> tuple[Sample, Mixture]:
         scaling = self.problem.scaling
-        return scaling.inner_sample(self.problem.model, self.sample), scaling.inner(self.mixture)
+        return self.problem.inner(self.sample), scaling.inner(self.mixture)
 
     def _batch(self, batch: tuple[int, int, int]) -> list[Mixture | None]:
         problem, (sample, mixture) = self.problem, self._inner
