@@ -155,12 +155,13 @@ class _Search:
         self._hold([_Race(K, RANDOM) for K in reversed(Ks)], self.workers.spread)
         if self.control.neighbours:
             for K in Ks:
-                parents = [run.theta for run in self.finalists[K - 1][:1]]
-                self._hold(
-                    [_Race(K, origin, parent) for parent in parents for origin in (NARROW, SPLIT)]
-                )
+                self._grow(K - 1)
                 self.workers.advance()
-            self._merge_down(Ks)
+            # A clearly better fit is news to its larger neighbour too.
+            improved = self._merge_down(Ks)
+            for K in Ks[:-1]:
+                if K in improved and K + 1 in Ks and self._grow(K):
+                    improved.add(K + 1)
         winners = self._finish(wanted)
         return {K: self._described(K, winners.get(K)) for K in wanted}
 
@@ -184,11 +185,16 @@ class _Search:
                 finalists.sort(key=lambda run: -run.llf)
         return improved
 
-    def _merge_down(self, Ks: list[int]) -> None:
-        # A clearly better fit is news to the next smaller K too.
-        sources = Ks[::-1]
+    def _grow(self, K: int) -> list[int]:
+        parents = [run.theta for run in self.finalists[K][:1]]
+        return self._hold([_Race(K + 1, way, parent) for parent in parents for way in (NARROW, SPLIT)])
+
+    def _merge_down(self, Ks: list[int]) -> set[int]:
+        sources, improved = Ks[::-1], set()
         while sources := [K for K in sources if K > 2 and K - 1 in Ks and self.finalists[K]]:
             sources = self._hold([_Race(K - 1, MERGE, self.finalists[K][0].theta) for K in sources])
+            improved.update(sources)
+        return improved
 
     def _finish(self, wanted: list[int]) -> dict[int, Run]:
         winners: dict[int, Run] = {}
