@@ -38,4 +38,4 @@ def choice(old: dict[str, Any]) -> dict[str, Any]:
     """Migrate a Choice."""
     guards = [name for words, name in _GUARDS.items() if words in " ".join(old["notes"])]
     criterion = "slope" if "few models" in guards else _CRITERIA.get(old["title"], old["kappa"])
-    return fields(old, "clipped") | {"criterion": criterion, "guards": guards}
+    return fields(old, "clipped") | {"criterion": criterion, "guards": guards, "rulings": []}

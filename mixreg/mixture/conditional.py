@@ -43,10 +43,9 @@ class Conditional:
 
     def take(self, rows: Ints | slice) -> "Conditional":
         """Return the distributions of these rows."""
-        predictor, scale, tail, trials = self.marginals
-        trials = trials[rows] if len(trials) == predictor.shape[1] else trials
-        marginals = Marginals(predictor[:, rows], scale, tail, trials)
-        return Conditional(self.family, self.weights[:, rows], marginals)
+        count = self.weights.shape[1]
+        parts = (part[..., rows] if part.shape[-1] == count else part for part in self.marginals)
+        return Conditional(self.family, self.weights[:, rows], Marginals(*parts))
 
     def cdf(self, y: Floats, upper: bool = False) -> Floats:
         """Return P(Y ≤ y), or P(Y > y) if `upper`."""
@@ -104,9 +103,8 @@ class Conditional:
         k = np.where(below < level, centres, -np.inf).argmax(axis=0)
         at = k, np.arange(len(k))
         within = ((level - below[at]) / self.weights[at]).clip(0.5 * level, 0.5 + 0.5 * level)
-        return self.family.bracket(Marginals(centres[at], scale[k, 0], tail[k, 0], trials), within)[
-            0
-        ]
+        scale, tail = (np.broadcast_to(part, centres.shape)[at] for part in (scale, tail))
+        return self.family.bracket(Marginals(centres[at], scale, tail, trials), within)[0]
 
     def densest(self, level: float) -> Pieces:
         """Return the smallest set of each row that has probability `level`."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from mixreg.core.arrays import Bools, Floats, Ints
 
+SORTED_COLUMNS = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -82,6 +84,18 @@ class Sample:
         groups = np.repeat(np.arange(len(units)), sizes)
         within = np.arange(len(groups)) - (np.cumsum(sizes) - sizes)[groups]
         return replace(self.take(starts[units][groups] + within), groups=groups)
+
+    def fixed_order(self) -> Ints:
+        """Order the units by their response, in one way however they came and in any units."""
+
+        def keys(rows: Sample) -> list[Floats]:
+            lines = [*rows.y[:2], *rows.gate_design[:SORTED_COLUMNS], *rows.design[:SORTED_COLUMNS]]
+            return [rows.row_weights, rows.design.sum(axis=0), *lines[::-1]]
+
+        if self.groups is None:
+            return np.lexsort(keys(self))
+        sample, starts = self.take(np.lexsort([*keys(self), self.groups])), self.unit_starts
+        return np.lexsort([np.add.reduceat(sample.y[0], starts), *keys(sample.take(starts))])
 
     def split(self, rows: int) -> list[Self]:
         """Return views of about `rows` rows each, in an even number, keeping groups whole."""

@@ -1,23 +1,33 @@
 """Every model that one call fitted, with the data and settings that it was fitted to."""
 
+import math
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from mixreg.core.errors import MixregError
 from mixreg.core.partitions import Partitions
 from mixreg.core.workers import Workers
+from mixreg.formula.lazy import REFERENCE_ROWS
 from mixreg.mixture.fit.control import Control
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.scaling import DegenerateResponse, Scaling, Totals
 from mixreg.mixture.fit.search import Fit, search
-from mixreg.mixture.fit.validation import HeldOut, cross_validate
+from mixreg.mixture.fit.validation import HeldOut, cross_validate, quick
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 from mixreg.regression.data.prepared import Kind, Prepared
 from mixreg.regression.data.rows import positive
 from mixreg.selection.candidates import Candidate, Candidates
+
+FEWEST_UNITS = 1.5
+# Folds are fitted unless each component has so many units per parameter, or the rows are so many.
+# All the rows of a Dask frame up to that size are in memory.
+REGULAR_UNITS, MOST_TRIED_ROWS = 20, REFERENCE_ROWS
 
 
 @dataclass(frozen=True)
@@ -52,13 +62,15 @@ class Searched(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """What the results of one call share."""
+    """What the results of one call share. A replicate has its own `samples` and `workers`."""
 
     prepared: Prepared
     settings: Settings
     totals: Totals
     searched: list[Searched]
     held_out: HeldOut | None = None
+    samples: list[Sample] | None = None
+    workers: Workers | None = None
 
     @classmethod
     def of(
@@ -100,23 +112,59 @@ class Analysis:
     @cached_property
     def candidates(self) -> Candidates:
         """What the criteria need to know."""
-        coding, control = self.prepared.coding, self.settings.control
         models = [
             Candidate(
                 searched.kind.arguments,
                 *(fit.K, fit.n_params, fit.llf, fit.entropy, fit.status, fit.reason),
-                smallest_share=fit.smallest_share,
+                flaw=self._flaw(fit),
+                is_identified=self.most_identified >= fit.K,
             )
             for searched, fit in self.models
         ]
-        return Candidates(
-            models,
-            self.n_units,
-            observations=self.totals.weight * len(coding.response_names),
-            least_share=coding.family.least_share,
-            theorem=(control.kappa, control.C),
-            held_out=self.held_out,
-        )
+        theorem = self.settings.control.kappa, self.settings.control.C
+        return Candidates(models, self.n_units, None, theorem, self.held_out, self.trial)
+
+    @cached_property
+    def most_identified(self) -> float:
+        """The most components that the data could tell apart."""
+        if not self.prepared.coding.family.has_trials:
+            return math.inf
+        # Teicher: a mixture of K binomials is identified by 2K - 1 trials.
+        sample = self.sample(0)
+        return (np.add.reduceat(sample.trials, sample.unit_starts).max() + 1) // 2  # type: ignore[arg-type]
+
+    def _flaw(self, fit: Fit) -> str:
+        family = self.prepared.coding.family
+        if fit.mixture is None or fit.K == 1:
+            return ""
+        if fit.sizes.min() * self.n_units / self.totals.unit_weight < FEWEST_UNITS:
+            unit = "row" if self.prepared.data.groups is None else "group"
+            return f"one of its components holds a single {unit}"
+        if fit.smallest_share < min(family.least_share, 0.25 / fit.K):
+            return f"a {family.title} component with {fit.smallest_share:.1%} only holds outliers"
+        return ""
+
+    def sample(self, kind: int) -> Sample:
+        """Return the rows in memory that count, as one kind of model sees them."""
+        if self.samples:
+            return self.samples[kind]
+        return positive(self.prepared.sample(self.prepared.kinds[kind]))
+
+    def is_regular(self, index: int) -> bool:
+        """Say whether a model has so many rows that folds would tell nothing new."""
+        searched, fit = self.models[index]
+        own = searched.model.n_params(1) / searched.model.p
+        return self.totals.rows > MOST_TRIED_ROWS or fit.sizes.min() >= REGULAR_UNITS * own
+
+    def trial(self, index: int) -> HeldOut:
+        """Return the held-out losses of a model and of the smaller ones of its kind."""
+        kind, place = divmod(index, len(self.settings.Ks))
+        if self.is_regular(index):
+            # Akaike: a parameter costs 1 on new rows. A gain g has a variance near 2g.
+            fits = self.searched[kind].fits[: place + 1]
+            llf, n_params = np.array([(fit.llf, fit.n_params) for fit in fits]).T
+            return HeldOut(n_params - llf, np.sqrt(2 * np.abs(llf - llf[:, None])))
+        return self._validated([kind], self.settings.Ks[: place + 1], quick(self.settings.control))
 
     @property
     def n_units(self) -> float:
@@ -124,16 +172,18 @@ class Analysis:
         totals = self.totals
         return totals.units if self.settings.is_importance_weighted else totals.unit_weight
 
-    def cross_validated(self, workers: Workers, samples: list[Sample] | None = None) -> Self:
-        """Return the same models with their held-out losses. `samples` replace the data's own."""
+    def cross_validated(self) -> Self:
+        """Return the same models with their held-out losses."""
         if self.held_out is not None:
             return self
-        prepared, settings = self.prepared, self.settings
-        prepared.require_memory("Cross-validation")
-        samples = samples or [positive(prepared.sample(kind)) for kind in prepared.kinds]
-        tasks = [(kind.model, sample) for kind, sample in zip(prepared.kinds, samples, strict=True)]
-        power = 2 if settings.is_importance_weighted else 1
-        held_out = cross_validate(
-            tasks, settings.Ks, settings.control, settings.seed, workers, power
-        )
-        return replace(self, held_out=held_out)
+        self.prepared.require_memory("Cross-validation")
+        kinds, settings = range(len(self.searched)), self.settings
+        return replace(self, held_out=self._validated(kinds, settings.Ks, settings.control))
+
+    def _validated(self, kinds: Iterable[int], Ks: list[int], control: Control) -> HeldOut:
+        tasks = [(self.prepared.kinds[kind].model, self.sample(kind)) for kind in kinds]
+        own = nullcontext(self.workers) if self.workers else self.settings.workers("validation")
+        with own as workers:
+            return cross_validate(
+                tasks, Ks, control, workers, 1 + self.settings.is_importance_weighted
+            )

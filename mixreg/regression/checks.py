@@ -6,14 +6,12 @@ import numpy as np
 
 from mixreg.core import limits
 from mixreg.core.arguments import alternatives, number, one_of
-from mixreg.core.errors import MixregError, warn
+from mixreg.core.errors import MixregError
 from mixreg.mixture.families import FAMILIES, Family
 from mixreg.mixture.fit.control import Control
 from mixreg.mixture.model import Model
-from mixreg.mixture.sample import Sample
 from mixreg.regression.data.prepared import Call
 from mixreg.regression.data.rows import RowArguments
-from mixreg.results.numbers import counted
 
 COV_TYPES = ("observed", "sandwich", "cluster")
 
@@ -59,18 +57,6 @@ def check_size(model: Model, K: int, rows: int) -> None:
     limits.check_memory(
         8 * (2 * rows * layout.residual_line + 4 * per_start), "The fit needs", advice
     )
-
-
-def check_identified(sample: Sample, K: int) -> None:
-    """Warn of a binomial mixture that cannot be identified."""
-    if sample.trials is not None:
-        # Teicher: a mixture of K binomials is identified by 2K - 1 trials.
-        trials = np.add.reduceat(sample.trials, sample.unit_starts).max()
-        if K > 1 and trials < 3:
-            warn(
-                f"A binomial mixture cannot be identified from {counted(trials, 'trial')} per row. "
-                "Pass groups= for repeated trials, or cbind(successes, failures)."
-            )
 
 
 def call_of(

@@ -6,8 +6,10 @@ from typing import Self
 from mixreg.core.workers import Workers
 from mixreg.mixture.fit.problem import Problem, partition
 from mixreg.mixture.inference import errors
+from mixreg.mixture.inference.predictive import Predictive
 from mixreg.mixture.sample import Sample
 from mixreg.regression.analysis import Analysis
+from mixreg.regression.data.rows import positive
 from mixreg.regression.estimates import Estimates
 from mixreg.regression.predictions import Predictor
 from mixreg.selection.selection import Selection
@@ -34,8 +36,7 @@ class Fitted:
     def chosen(cls, analysis: Analysis, criterion: str | float) -> Self:
         """Return the model that a checked criterion chooses."""
         if criterion == "cv":
-            with analysis.settings.workers("cross-validation") as workers:
-                analysis = analysis.cross_validated(workers)
+            analysis = analysis.cross_validated()
         return cls(analysis, Selection.by(analysis.candidates, criterion))
 
     @property
@@ -77,6 +78,12 @@ class Fitted:
                 )
         entries = errors.entries(self.model, self.scaling, self.K)
         return Estimates.of(self.predictor, entries, known[at])
+
+    @cached_property
+    def predictive(self) -> Predictive:
+        """The law of new responses, with the error of estimation."""
+        sample = positive(self.sample)
+        return Predictive.of(self.model, self.scaling, self.mixture, sample, self.totals.weight)
 
     def problem(self, workers: Workers) -> Problem:
         """Prepare the model again, for further runs."""

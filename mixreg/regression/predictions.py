@@ -21,6 +21,8 @@ TRIALS, RESPONSE, GROUPS, ANY_GROUPS = "trials", "response", "groups", "any grou
 GATE_ONLY = "the weights' predictors alone"
 BLOCK_ROWS = 8192
 
+Law = Callable[[Sample], Conditional]
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -120,11 +122,9 @@ def labels(mixture: Mixture, sample: Sample, _: Any) -> Floats:
     return mixture.posterior(sample).argmax(axis=1) + 1
 
 
-def quantiles(
-    levels: Sequence[float], response: int, mixture: Mixture, sample: Sample, _: Any
-) -> Floats:
+def quantiles(levels: Sequence[float], law: Law, _: Mixture, sample: Sample, seed: Any) -> Floats:
     """Return a column per level."""
-    conditional = Conditional.of(mixture, sample, response)
+    conditional = law(sample)
     return np.column_stack([conditional.quantile(level) for level in levels])
 
 
@@ -144,7 +144,7 @@ class DensestRegions:
     """A question with a row for each piece of each row's highest-density region."""
 
     level: float
-    response: int
+    law: Law
     needs = (TRIALS,)
 
     def __call__(self, predictor: Predictor, data: Data, workers: Workers, part: int = 0) -> Any:
@@ -153,9 +153,7 @@ class DensestRegions:
         offsets = np.cumsum([0, *map(len, blocks)])
 
         def pieces(at: int) -> Floats:
-            row, lower, upper = Conditional.of(
-                predictor.mixture, blocks[at], self.response
-            ).densest(self.level)
+            row, lower, upper = self.law(blocks[at]).densest(self.level)
             return np.column_stack([row + offsets[at], lower, upper])
 
         found = np.vstack(

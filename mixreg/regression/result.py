@@ -267,17 +267,20 @@ class MixregResult(Result):
         levels = [number("q", level, high=1) for level in np.ravel(np.array(q, object))]
         if not levels:
             raise MixregError("q is empty. Give levels between 0 and 1.")
-        return self._quantiles(newdata, levels, pd.Index(levels, name="q"), response)
+        answer = partial(predictions.quantiles, levels, self._law(response, is_predictive=False))
+        return ask(self.fitted, newdata, PerRow(answer, pd.Index(levels, name="q"), [TRIALS]))
 
     def interval(
         self, newdata: Any = None, level: float = 0.95, *, response: str | None = None
     ) -> pd.DataFrame:
         """Return equal-tailed prediction intervals, as columns `lower` and `upper`.
 
-        They take the fitted parameters as known.
+        Unlike `quantile`, they allow for the error in the estimates. For one Gaussian regression
+        they are the exact t intervals.
         """
         tail = (1 - number("level", level, high=1)) / 2
-        return self._quantiles(newdata, [tail, 1 - tail], pd.Index(["lower", "upper"]), response)
+        answer = partial(predictions.quantiles, [tail, 1 - tail], self._law(response))
+        return ask(self.fitted, newdata, PerRow(answer, pd.Index(["lower", "upper"]), [TRIALS]))
 
     def hdr(
         self, newdata: Any = None, level: float = 0.95, *, response: str | None = None
@@ -285,11 +288,10 @@ class MixregResult(Result):
         """Return highest-density regions: the smallest sets with probability `level`.
 
         Each piece of a region is a row with `lower` and `upper`, so an index label can repeat.
+        Like `interval`, they allow for the error in the estimates.
         """
-        j = self.fitted.predictor.response_position(response)
-        return ask(
-            self.fitted, newdata, predictions.DensestRegions(number("level", level, high=1), j)
-        )
+        regions = predictions.DensestRegions(number("level", level, high=1), self._law(response))
+        return ask(self.fitted, newdata, regions)
 
     def simulate(self, newdata: Any = None, *, seed: int = 0) -> pd.Series | pd.DataFrame:
         """Draw a response for each row. The rows of a group draw one component together."""
@@ -410,15 +412,10 @@ class MixregResult(Result):
         """Rebuild a result."""
         return cls(state.read_fitted(saved))
 
-    def _quantiles(
-        self, newdata: Any, levels: list[float], columns: pd.Index, response: str | None
-    ) -> pd.DataFrame:
-        j = self.fitted.predictor.response_position(response)
-        return ask(
-            self.fitted,
-            newdata,
-            PerRow(partial(predictions.quantiles, levels, j), columns, [TRIALS]),
-        )
+    def _law(self, response: str | None, is_predictive: bool = True) -> predictions.Law:
+        j, fit = self.fitted.predictor.response_position(response), self.fitted
+        law = fit.predictive.conditional if is_predictive else partial(Conditional.of, fit.mixture)
+        return partial(law, response=j)
 
     def _headline(self) -> str:
         return f"{summary.title(self.fitted)}: {self.formula}, weights {self.weights_formula}"

@@ -1,21 +1,18 @@
 """The verb `mixreg`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mixreg.core.arguments import component_counts, seed_of
-from mixreg.core.arrays import Floats
-from mixreg.core.partitions import Partitions
 from mixreg.formula import lazy
 from mixreg.formula.translator import caller_scope
 from mixreg.mixture.fit.control import Control
-from mixreg.mixture.sample import Sample
 from mixreg.regression import checks
 from mixreg.regression.analysis import Analysis, Settings
 from mixreg.regression.data import starting
-from mixreg.regression.data.prepared import Prepared, prepare
+from mixreg.regression.data.prepared import prepare
 from mixreg.regression.data.remote import needs_memory
 from mixreg.regression.data.rows import RowArguments
 from mixreg.regression.fitted import Fitted
@@ -139,17 +136,10 @@ def mixreg(
             )
         for kind in prepared.kinds:
             checks.check_size(kind.model, settings.Ks[-1], len(prepared.data.rows.clean))
-        rows = _rows_by_kind(prepared, matrices, settings.Ks[-1])
+        rows = (
+            prepared.fitted_rows(kind, prepared.sample(kind, matrices)) for kind in prepared.kinds
+        )
         analysis = Analysis.of(prepared, settings, rows, workers, fits_of)
     if settings.is_importance_weighted and chosen_by == "slope" and len(analysis.models) > 1:
         chosen_by = "cv"
     return MixregResult(Fitted.chosen(analysis, chosen_by))
-
-
-def _rows_by_kind(
-    prepared: Prepared, matrices: dict[str, Floats], K: int
-) -> Iterator[Sample | Partitions]:
-    for kind in prepared.kinds:
-        sample = prepared.sample(kind, matrices)
-        yield prepared.fitted_rows(kind, sample)
-    checks.check_identified(sample, K)

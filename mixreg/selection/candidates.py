@@ -1,6 +1,7 @@
 """The models to choose from, as far as a criterion needs to know them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from mixreg.core.arrays import Bools, Floats
 class Candidate(NamedTuple):
     """One model. Its `kind` holds the arguments that set it apart, beside its K.
 
-    A model that could not be fitted has a log-likelihood of NaN, and a `reason`.
+    A model that could not be fitted has a log-likelihood of NaN, and a `reason`. A `flaw` is a
+    reason for the default criterion to pass it over.
     """
 
     kind: dict[str, str]
@@ -23,7 +25,8 @@ class Candidate(NamedTuple):
     entropy: float = 0.0
     status: str = "converged"
     reason: str = ""
-    smallest_share: float = 1.0
+    flaw: str = ""
+    is_identified: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +37,6 @@ class Candidates:
     ----------
     n : float
         Independent units in the data.
-    observations : float
-        Values of the responses, if they may be few beside the parameters.
-    least_share : float
-        A component with less of the data only holds outliers.
     ceiling : float, optional
         The largest κ that the slope heuristic may use, in place of BIC's. Where the units are
         dependent, as an image's pixels are, the slope may rightly exceed BIC's.
@@ -45,15 +44,16 @@ class Candidates:
         κ and C of the penalty κ (C + ln n) dim.
     held_out : tuple of ndarray, optional
         Each model's cross-validated loss, and the errors of their differences.
+    trial : callable, optional
+        Gives the same for one model and the smaller ones of its kind, smallest first.
     """
 
     models: list[Candidate]
     n: float
-    observations: float = math.inf
-    least_share: float = 0.0
     ceiling: float | None = None
     theorem: tuple[float, float] = (0.5, 0.0)
     held_out: tuple[Floats, Floats] | None = None
+    trial: Callable[[int], tuple[Floats, Floats]] | None = None
 
     @property
     def Ks(self) -> list[int]:

@@ -25,6 +25,10 @@ class Choice:
         As in `Selection`.
     criterion : str or float
         What was asked for.
+    rulings : tuple of str
+        What the guards did, in words.
+    notes : tuple of str
+        What should make the reader doubt the choice.
     """
 
     title: str
@@ -36,6 +40,7 @@ class Choice:
     fitted_slope: float = math.nan
     criterion: str | float = ""
     guards: tuple[str, ...] = ()
+    rulings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -80,6 +85,7 @@ class Choice:
             state.number("fitted_slope"),
             state.get("criterion", str | float),
             tuple(state.items("guards", str)),
+            tuple(state.items("rulings", str)),
             tuple(state.items("notes", str)),
         )
 

@@ -17,6 +17,7 @@ from mixreg.selection.guards import guarded
 
 MARGIN = 1.5  # standard errors
 FEWEST_FOR_A_FIRM_SLOPE = 10
+CLEAR_DOUBT = 2.0  # in log-likelihood
 
 
 def _slope(models: Candidates) -> Choice:
@@ -30,18 +31,23 @@ def _slope(models: Candidates) -> Choice:
     fitted = line.estimate + MARGIN * line.error
     minimal = max(jump.slope, fitted)
     choice = penalised(models, 2 * minimal, title)
+    return replace(choice, minimal_slope=minimal, jump_slope=jump.slope, fitted_slope=fitted)
 
-    doubts = [f"it rests on {count} models"] if count < FEWEST_FOR_A_FIRM_SLOPE else []
-    if jump.is_tied or jump.models_passed == 1:
-        doubts.append("no jump in dimension stands out")
-    if penalised(models, 2 * jump.slope).index != penalised(models, 2 * fitted).index:
-        doubts.append("its two estimates would choose different models")
-    if (curve[0] > models.n_params[choice.index]).mean() < 1 / 3:
-        doubts.append("few models are larger than the chosen one")
-    notes = (f"The calibration of kappa is weak: {'; '.join(doubts)}.",) if doubts else ()
-    return replace(
-        choice, minimal_slope=minimal, jump_slope=jump.slope, fitted_slope=fitted, notes=notes
+
+def _with_doubt(choice: Choice, models: Candidates) -> Choice:
+    """Add a note if the lower estimate of the slope would clearly choose another model."""
+    lower = max(1.0, 2 * min(choice.jump_slope, choice.fitted_slope))
+    if np.isnan(choice.jump_slope) or lower >= choice.kappa:
+        return choice
+    values = np.where(np.isnan(choice.values), np.nan, lower * models.n_params - models.llf)
+    if values[choice.index] - np.nanmin(values) < CLEAR_DOUBT:
+        return choice
+    K = models.models[np.nanargmin(values)].K
+    note = (
+        f"The slope's two estimates disagree, and the lower, kappa = {lower:.3g}, would choose "
+        f"K = {K}. Compare the two with select(K={K})."
     )
+    return replace(choice, notes=(note,))
 
 
 def _raw_rule(
@@ -110,5 +116,5 @@ def checked(criterion: object) -> str | float:
 def choose(models: Candidates, criterion: str | float) -> Choice:
     """Apply a criterion that is given by name, or as a penalty per parameter."""
     if isinstance(criterion, str):
-        return guarded(CRITERIA[criterion](models), models, criterion)
+        return _with_doubt(guarded(CRITERIA[criterion](models), models, criterion), models)
     return guarded(penalised(models, criterion, "a fixed penalty"), models, criterion)

@@ -48,7 +48,8 @@ def sentence(selection: Selection, with_rivals: bool = True) -> list[Block]:
         return f"{models[at].K} ({', '.join(other)})" if other else str(models[at].K)
 
     parts.append(", ".join(f"{name} picks {named(at)}" for name, at in picks.items()))
-    return [Paragraph("; ".join(filter(None, parts)) + ".")]
+    rulings = choice.rulings if selection.index == choice.index else ()
+    return [Paragraph(" ".join(["; ".join(filter(None, parts)) + ".", *rulings]))]
 
 
 def models_table(selection: Selection) -> list[Block]:
@@ -87,4 +88,5 @@ def _kappa(selection: Selection) -> str:
     if math.isnan(selection.kappa):
         return ""
     kappa, low, high = (significant(v, 3) for v in (selection.kappa, *selection.kappa_range))
+    kappa += ", at its bound" * selection.clipped
     return f" (kappa = {kappa}, unchanged from {low} {'up' if high == 'inf' else f'to {high}'})"

@@ -27,7 +27,6 @@ from mixreg.mixture.sample import Sample
 # Either grows with the dimension of the model.
 HEAT_ROWS, HEAT_ROWS_PER_PARAMETER = 512, 12
 SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER = 8192, 50
-SORTED_COLUMNS = 12
 
 
 def partition(data: Sample | Partitions, model: Model, K: int, workers: Workers) -> Partitions:
@@ -94,7 +93,10 @@ class Problem:
         share = share if control.subsample and share < 0.5 else 1.0
         thin = partial(_thin, inner, scaling, totals, share, int(rng.integers(2**62)))
         pieces = partitions.collect(thin)
-        raw = _shuffled(Sample.join(pieces), rng)
+        raw = Sample.join(pieces)
+        if raw.groups is not None:
+            raw = raw.take(np.lexsort([raw.y[0], raw.groups]))
+        raw = raw.take_units(rng.permutation(raw.fixed_order()))
         floors, resolutions = np.zeros(model.p), []
         if model.family.spread:
             linked = model.family.linked_response(raw)
@@ -251,16 +253,3 @@ def _thin(
     chosen = np.flatnonzero(np.random.default_rng(seed).random(len(starts)) < chances)
     by_row = (weights * share / chances)[np.cumsum(sample.starts_unit) - 1]
     return replace(sample, weights=by_row).take_units(chosen)
-
-
-def _shuffled(sample: Sample, rng: np.random.Generator) -> Sample:
-    # Sorting first makes the order, and so the fit, the same however the rows came, in any units.
-    def keys(rows: Sample) -> list[Floats]:
-        lines = [*rows.y[:2], *rows.gate_design[:SORTED_COLUMNS], *rows.design[:SORTED_COLUMNS]]
-        return [rows.row_weights, rows.design.sum(axis=0), *lines[::-1]]
-
-    if sample.groups is not None:
-        sample = sample.take(np.lexsort([*keys(sample), sample.groups]))
-    starts = sample.unit_starts
-    order = np.lexsort([np.add.reduceat(sample.y[0], starts), *keys(sample.take(starts))])
-    return sample.take_units(rng.permutation(order))

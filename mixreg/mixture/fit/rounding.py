@@ -49,7 +49,7 @@ def _ties(sample: Sample, response: Floats) -> tuple[Floats, Floats]:
     values, which = np.unique(response, return_inverse=True)
     weights = sample.row_weights
     copies = weights if (weights == weights.round()).all() else np.ones(len(weights))
-    totals: Floats = np.bincount(which, copies)
+    totals = np.bincount(which, copies).astype(np.float64)
     if totals.max() < 2 or not np.ptp(sample.design, axis=1).any():
         return values, totals
     signature = np.sqrt(np.arange(2, len(sample.design) + 2)) @ sample.design

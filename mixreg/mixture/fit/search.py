@@ -187,7 +187,9 @@ class _Search:
 
     def _grow(self, K: int) -> list[int]:
         parents = [run.theta for run in self.finalists[K][:1]]
-        return self._hold([_Race(K + 1, way, parent) for parent in parents for way in (NARROW, SPLIT)])
+        return self._hold(
+            [_Race(K + 1, way, parent) for parent in parents for way in (NARROW, SPLIT)]
+        )
 
     def _merge_down(self, Ks: list[int]) -> set[int]:
         sources, improved = Ks[::-1], set()

@@ -57,9 +57,11 @@ class Logistic(NamedTuple):
         """Return the gate with a ridge, for orthonormal lines made from these raw ones.
 
         Beside a few far values the bulk of a covariate is narrow, and ordinary coefficients look
-        large. So the unit is the least spread of a bulk, in standard deviations.
+        large. So the unit is the least spread of a bulk, in standard deviations, where a bulk is
+        the shortest interval that holds half the rows.
         """
-        spreads = np.diff(np.quantile(lines, [0.25, 0.75], axis=1), axis=0)[0] / 1.35
+        rising, half = np.sort(lines, axis=1), lines.shape[1] // 2
+        spreads = (rising[:, half:] - rising[:, : lines.shape[1] - half]).min(axis=1) / 1.35
         ratios = spreads[spreads > 0] / lines[spreads > 0].std(axis=1)
         return self._replace(unit=float(ratios.min(initial=1.0)))
 

@@ -1,5 +1,6 @@
 """The terms of the oracle inequality, worked out for a fit's collection."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,7 @@ def oracle_of(
         count = 0
         notes.append("Held-out losses and resampling need the data in memory, and are left out.")
     elif cv and len(analysis.models) > 1:
-        with fit.settings.workers("cross-validation") as workers:
-            analysis = analysis.cross_validated(workers)
+        analysis = analysis.cross_validated()
     table, risk = _terms(fit, analysis, minimal, kappa), None
     with analysis.settings.workers("oracle") as workers:
         rules = [fit.selection.choice.criterion]
@@ -88,7 +88,11 @@ def oracle_of(
 
 def _constants(fit: Fitted) -> tuple[float, float, list[str]]:
     choice, models = fit.selection.choice, fit.analysis.candidates
-    calibrated = choice if choice.minimal_slope > 0 else criteria.choose(models, "slope")
+    calibrated = (
+        choice
+        if choice.minimal_slope > 0
+        else criteria.choose(replace(models, trial=None), "slope")
+    )
     minimal, notes = calibrated.kappa / 2, list(calibrated.notes)
     if np.isnan(calibrated.minimal_slope):
         minimal = REGULAR_SLOPE

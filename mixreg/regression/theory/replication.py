@@ -1,10 +1,10 @@
 """A whole analysis done again on other data: the search for every model, and the choice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,9 @@ class _Silent(Workers):
 
     def checkpoint(self) -> None:
         self._outer.checkpoint()
+
+    def spread(self, task: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        return self.map(task, items)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,4 +150,5 @@ class Replicator:
             _Silent(self.workers),
         )
         analysis = Analysis.of(self.prepared, settings, samples, workers)
-        return analysis.cross_validated(workers, samples) if "cv" in self.rules else analysis
+        analysis = replace(analysis, samples=samples, workers=workers)
+        return analysis.cross_validated() if "cv" in self.rules else analysis
