@@ -1,13 +1,18 @@
 """Checks of arguments, with messages that name the argument."""
 
+import functools
+import inspect
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from mixreg.core import limits
-from mixreg.core.errors import MixregError, suggestion
+from mixreg.core.errors import MixregError, UnknownKeyword, suggestion
+
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome")
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
@@ -64,3 +69,16 @@ def alternatives(given: Any, argument: str) -> list[Any]:
     if not given:
         raise MixregError(f"{argument} is an empty list.")
     return list(dict.fromkeys(given))
+
+
+def suggesting_keywords(verb: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+    """Make a function answer a mistyped keyword with the one that was probably meant."""
+    known = inspect.signature(verb).parameters
+
+    @functools.wraps(verb)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Outcome:
+        for name in keywords.keys() - known:
+            raise UnknownKeyword(f"{verb.__name__}() has no {name}=.{suggestion(name, known)}")
+        return verb(*arguments, **keywords)
+
+    return checked

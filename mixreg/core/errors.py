@@ -10,6 +10,10 @@ class MixregError(ValueError):
     """Input that cannot give a right answer. The message names the cause and a remedy."""
 
 
+class UnknownKeyword(MixregError, TypeError):
+    """A keyword that a verb does not have, which Python too calls a TypeError."""
+
+
 class MixregWarning(UserWarning):
     """A result that is computed as asked, but is likely to mislead."""
 

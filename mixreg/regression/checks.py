@@ -1,5 +1,6 @@
 """The checks of `mixreg`'s arguments."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from mixreg.regression.data.prepared import Call
 from mixreg.regression.data.rows import RowArguments
 
 COV_TYPES = ("observed", "sandwich", "cluster")
+# Names in other tools, which a match by spelling would mistake.
+OTHER_NAMES = dict.fromkeys(["negativebinomial", "negbinomial", "nbinom", "nb", "nb2"], "negbin")
+OTHER_NAMES |= {"normal": "gaussian", "t": "student", "logit": "binomial", "logistic": "binomial"}
 
 
 def control_of(control: object) -> Control:
@@ -37,6 +41,8 @@ def cov_type_of(cov_type: object, by_row: RowArguments) -> str:
 
 def family_of(name: object, df: object, covariances: list[object]) -> Family:
     """Return the family, with any given degrees of freedom."""
+    if meant := OTHER_NAMES.get(re.sub(r"[\W_]", "", str(name).lower())):
+        raise MixregError(f"There is no family {name!r}. Did you mean {meant!r}?")
     family = FAMILIES[one_of("family", name.lower() if isinstance(name, str) else name, FAMILIES)]()
     if not family.spread and covariances != ["full"]:
         raise MixregError(f"{family.title.capitalize()} components have no covariance to choose.")

@@ -54,9 +54,8 @@ class Estimates:
     def gate_errors(self, gradients: Floats) -> Floats:
         """Return the errors of quantities with these gradients (quantities, K, r) in the gate."""
         at = [i for i, entry in enumerate(self.entries) if entry.part == "weights"]
-        slopes = gradients[
+        slopes = np.zeros((len(gradients), len(self.entries)))
+        slopes[:, at] = gradients[
             :, [self.entries[i].component for i in at], [self.entries[i].column for i in at]
         ]
-        return np.sqrt(
-            ((slopes @ self.errors.covariance[np.ix_(at, at)]) * slopes).sum(axis=1).clip(0)
-        )
+        return self.errors.of(slopes)

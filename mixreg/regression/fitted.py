@@ -3,9 +3,11 @@
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from mixreg.core.workers import Workers
 from mixreg.mixture.fit.problem import Problem, partition
-from mixreg.mixture.inference import errors
+from mixreg.mixture.inference import diagnostics, errors
 from mixreg.mixture.inference.predictive import Predictive
 from mixreg.mixture.sample import Sample
 from mixreg.regression.analysis import Analysis
@@ -13,6 +15,9 @@ from mixreg.regression.data.rows import positive
 from mixreg.regression.estimates import Estimates
 from mixreg.regression.predictions import Predictor
 from mixreg.selection.selection import Selection
+
+MOST_CHECKED_ROWS = 50_000
+FEW_SPARE_UNITS = 20
 
 
 class Fitted:
@@ -77,7 +82,29 @@ class Fitted:
                     power,
                 )
         entries = errors.entries(self.model, self.scaling, self.K)
-        return Estimates.of(self.predictor, entries, known[at])
+        own = len(self.variant.own)
+        unsound = [
+            at
+            for at, (part, k, _, column) in enumerate(entries)
+            if k in self.degenerate and part != "weights" and (part != "mean" or column < own)
+        ]
+        return Estimates.of(self.predictor, entries, known[at].without(unsound, errors.FLOORED))
+
+    @cached_property
+    def checked_rows(self) -> Sample:
+        """The rows that the checks of the fit look at: all that count, or a part of many."""
+        sample = positive(self.sample)
+        if (step := len(sample) // MOST_CHECKED_ROWS + 1) == 1:
+            return sample
+        units = len(sample.unit_starts)
+        return sample.take_units(np.random.default_rng(0).permutation(units)[::step])
+
+    @cached_property
+    def degenerate(self) -> dict[int, diagnostics.Heap | None]:
+        """The components that are no regression: a spike on a heap, or a few rows on a line."""
+        needed = self.model.q + self.model.p + FEW_SPARE_UNITS
+        few = [k for k in self.found.floored if self.K > 1 and self.found.sizes[k] < needed]
+        return dict.fromkeys(few) | diagnostics.spikes(self.mixture, self.checked_rows)
 
     @cached_property
     def predictive(self) -> Predictive:

@@ -8,7 +8,10 @@ import numpy as np
 from mixreg.core.linear import kept_columns
 from mixreg.mixture.inference import diagnostics, errors
 from mixreg.regression.fitted import Fitted
-from mixreg.results.numbers import count, listed
+from mixreg.regression.misfit import misfits
+from mixreg.results.numbers import counted, listed
+
+FEWEST_SPARE_UNITS = 3
 
 _WITHHELD = {
     errors.NOT_ESTIMABLE: "Not estimable, because the component lacks the rows for it: {}.",
@@ -31,9 +34,19 @@ _WITHHELD = {
 
 
 def notes_on(fit: Fitted) -> list[str]:
-    """Return the notes on the model in hand, and then on its choice."""
-    sources = (_status, _aliased, _floors, _withheld, _outliers)
+    """Return the notes on the model in hand, any misfit first, and then those on its choice."""
+    sources = (unidentified, misfits, _status, _components, _rival, _aliased, _withheld)
     return [note for source in sources for note in source(fit)] + fit.selection.notes
+
+
+def unidentified(fit: Fitted) -> Iterator[str]:
+    """Say so if no amount of such data could tell the components apart."""
+    if not fit.analysis.candidates.models[fit.selection.index].is_identified:
+        yield (
+            f"A mixture of {fit.K} binomials cannot be identified from fewer than {2 * fit.K - 1} "
+            "trials per row, so these estimates mean little. Pass groups= for repeated trials, or "
+            "cbind(successes, failures)."
+        )
 
 
 def _status(fit: Fitted) -> Iterator[str]:
@@ -58,21 +71,40 @@ def _aliased(fit: Fitted) -> Iterator[str]:
             yield f"Dropped from the {side} as aliased with earlier columns: {listed(dropped, 10)}."
 
 
-def _floors(fit: Fitted) -> Iterator[str]:
-    _, p, q = fit.mixture.coef.shape
+def _components(fit: Fitted) -> Iterator[str]:
     spread = fit.family.spread and fit.family.spread.name
-    for k in fit.found.floored:
-        size = fit.found.sizes[k]
-        cause = "its rows lie on its line, to the resolution of the data"
-        if tied := diagnostics.tied_value(fit.mixture, k, fit.sample):
-            cause = f"most of its rows have {fit.responses[tied[0]]} = {tied[1]:.10g}"
-        elif size < q + p + 20 and fit.K > 1:
-            units = "groups" if fit.model.grouped else "rows"
-            cause = f"it has too few {units} ({size:.1f}) to support less"
+    unit = "group" if fit.model.grouped else "row"
+    needed = FEWEST_SPARE_UNITS + (0 if fit.model.grouped else fit.model.n_params(1) / fit.model.p)
+    sizes = fit.found.sizes * fit.analysis.n_units / fit.totals.unit_weight
+    tiny = [k for k in range(fit.K) if fit.K > 1 and sizes[k] < needed]
+    for k, heap in sorted(fit.degenerate.items()):
+        if heap:
+            yield (
+                f"Component {k + 1} is a spike, not a regression: most of its rows have "
+                f"{fit.responses[heap.response]} = {heap.value:.10g}. It gets no errors. To model "
+                f"that value as a point mass, pass inflate={heap.value:.10g}."
+            )
+    if few := [k for k in sorted({*tiny, *fit.degenerate}) if not fit.degenerate.get(k)]:
+        held = listed([f"component {k + 1} holds {counted(round(sizes[k]), unit)}" for k in few])
         yield (
-            f"Component {k + 1} rests on the variance floor: {cause}. "
-            f"Its {spread} is a bound, with no error."
+            f"Too few to support the estimates: {held}. Look at those {unit}s by fit.labels, or "
+            "select a smaller K."
         )
+    if bounded := [k + 1 for k in fit.found.floored if k not in fit.degenerate]:
+        yield (
+            f"The {spread} of component {listed(bounded)} rests on its floor, the resolution of "
+            "the data. Read it as a bound, with no error."
+        )
+
+
+def _rival(fit: Fitted) -> Iterator[str]:
+    rivals = fit.found.rivals.values()
+    if fit.K > 1 and len(fit.checked_rows) == fit.totals.rows:
+        if (gap := diagnostics.close_rival(fit.mixture, rivals, fit.checked_rows)) is not None:
+            yield (
+                f"Other components fit nearly as well, within {gap:.2f} of this log-likelihood. "
+                "Compare them in fit.modes before you interpret these."
+            )
 
 
 def _withheld(fit: Fitted) -> Iterator[str]:
@@ -85,19 +117,3 @@ def _withheld(fit: Fitted) -> Iterator[str]:
     for reason, by_component in terms.items():
         places = [f"{listed(names, 3)} in component {k}" for k, names in by_component.items()]
         yield _WITHHELD[reason].format("; ".join(places))
-
-
-def _outliers(fit: Fitted) -> Iterator[str]:
-    if fit.mixture.family != "gaussian":
-        return
-    rows = diagnostics.outlying_rows(fit.mixture, fit.found.sizes, fit.sample)
-    rows = rows[fit.sample.row_weights[rows] > 0]
-    if len(rows):
-        labels = listed([fit.data.label(row) for row in rows[:5]])
-        subject = f"Row {labels} is" if len(rows) == 1 else f"Rows {labels} are"
-        if len(rows) > 5:
-            subject = f"{count(len(rows))} rows, the worst being {labels}, are"
-        yield (
-            f"{subject} far from every main component. Outliers can ruin a Gaussian mixture: "
-            "check the data, or try family='student'."
-        )

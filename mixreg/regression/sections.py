@@ -31,8 +31,9 @@ def sections_of(fit: Fitted, notes: list[str], oracle: Findings) -> list[Section
         return {kinds.CAPTIONS[k]: draws[k] for k in names if k in draws and k not in needless}
 
     sections = [
-        Section("Summary", summary.blocks(fit)),
+        Section("Verdict", oracle_summary.verdict(oracle) * has_choice),
         Section("Notes", [Paragraph(note) for note in notes]),
+        Section("Summary", summary.blocks(fit)),
         Section(
             "The fit", plots=captioned("data", "responses", "weights", "density", "coefficients")
         ),
@@ -50,7 +51,7 @@ def sections_of(fit: Fitted, notes: list[str], oracle: Findings) -> list[Section
         remarks = [note for note in oracle.notes if note not in notes]
         if oracle.risk is None and fit.prepared.remote is None:
             remarks.append(_QUICK)
-        blocks = [*oracle_summary.blocks(oracle), *note_blocks(remarks)]
+        blocks = [*oracle_summary.details(oracle), *note_blocks(remarks)]
         sections.append(
             Section("Oracle inequality", blocks, oracle_plots.captioned(oracle, without="jump"))
         )

@@ -48,7 +48,10 @@ def state_of(fit: Fitted) -> dict[str, Any]:
         "kinds": [_kind_state(searched) for searched in analysis.searched],
         "held_out": analysis.held_out and analysis.held_out._asdict(),
         "dask": remote and {"rows": remote.rows, "complete_rows": remote.complete_rows},
-        "errors": [vars(each) | {"model": at} for at, each in errors.items()],
+        "errors": [
+            {"model": at, "covariance": e.spread, "withheld": e.withheld, "clusters": e.clusters}
+            for at, e in errors.items()
+        ],
         "choice": fit.selection.choice.to_state(),
         "selected": fit.selection.index,
     }

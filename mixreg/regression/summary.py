@@ -1,5 +1,7 @@
 """The blocks of a fit's summary."""
 
+import re
+
 from mixreg.regression.fitted import Fitted
 from mixreg.results import numbers
 from mixreg.results.coefficients import MOST_ROWS, coefficient_blocks
@@ -28,6 +30,8 @@ def _description(fit: Fitted) -> list[Block]:
         facts.append(f"shared: {numbers.listed(variant.shared_names)}")
     if len(fit.responses) > 1 or fit.kind.covariance != "full":
         facts.append(f"covariance {fit.kind.covariance}")
+    if fit.family.has_trials and (success := re.fullmatch(r"(.*?)\[(.*)\]", fit.responses[0])):
+        facts.append(f"success: {success[1]} = {success[2]}")
     if fit.family.given_tail:
         facts.append(f"df = {fit.family.given_tail:g}")
     facts.append(f"n = {numbers.count(fit.nobs)}")

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mixreg.core.arguments import component_counts, seed_of
+from mixreg.core.arguments import component_counts, seed_of, suggesting_keywords
+from mixreg.core.errors import warn
 from mixreg.formula import lazy
 from mixreg.formula.translator import caller_scope
 from mixreg.mixture.fit.control import Control
-from mixreg.regression import checks
+from mixreg.regression import checks, notes
 from mixreg.regression.analysis import Analysis, Settings
 from mixreg.regression.data import starting
 from mixreg.regression.data.prepared import prepare
@@ -22,6 +23,7 @@ from mixreg.selection import criteria
 DEFAULT_K = range(1, 10)
 
 
+@suggesting_keywords
 def mixreg(
     formula: str | Sequence[str],
     data: Any,
@@ -79,10 +81,10 @@ def mixreg(
     shared : str, optional
         Terms with one coefficient for all components, such as ``"~ z"``.
     case_weights : str or array_like, optional
-        A row counts this many times.
+        Frequencies: a row counts this whole number of times.
     importance_weights : str, array_like or the result of `densratio`, optional
-        Rows are reweighted, but n stays the same. Errors are then sandwich errors, and the
-        default criterion is weighted cross-validation.
+        Relative weights, such as survey weights: n stays the same. Errors are then sandwich
+        errors, and the default criterion is weighted cross-validation.
     cov_type : str
         ``"observed"`` information, ``"sandwich"``, or ``"cluster"``.
     cluster : str or array_like, optional
@@ -142,4 +144,7 @@ def mixreg(
         analysis = Analysis.of(prepared, settings, rows, workers, fits_of)
     if settings.is_importance_weighted and chosen_by == "slope" and len(analysis.models) > 1:
         chosen_by = "cv"
-    return MixregResult(Fitted.chosen(analysis, chosen_by))
+    fit = Fitted.chosen(analysis, chosen_by)
+    for note in notes.unidentified(fit):
+        warn(note)
+    return MixregResult(fit)

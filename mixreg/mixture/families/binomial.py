@@ -41,6 +41,9 @@ class Binomial(Scalar):
     def mean(self, marginals: Marginals) -> Floats:
         return marginals.trials * special.expit(marginals.predictor)
 
+    def variance(self, marginals: Marginals) -> Floats:
+        return self.mean(marginals) * special.expit(-marginals.predictor)
+
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         successes = np.floor(y).clip(0) + 1
         failures = (marginals.trials - successes + 1).clip(1)
@@ -51,8 +54,7 @@ class Binomial(Scalar):
         return np.where(y < 0, upper, np.where(y >= marginals.trials, not upper, tail))
 
     def bracket(self, marginals: Marginals, level: Floats) -> tuple[Floats, Floats]:
-        mean = self.mean(marginals)
-        return count_bracket(mean, mean * special.expit(-marginals.predictor), level)
+        return count_bracket(self.mean(marginals), self.variance(marginals), level)
 
     def draw(self, rng: np.random.Generator, rows: Marginals, noise: Floats) -> Floats:
         trials = rows.trials.round().astype(int)

@@ -183,6 +183,10 @@ class Family(ABC):
         return self.link.inverse(marginals.predictor)
 
     @abstractmethod
+    def variance(self, marginals: Marginals) -> Floats:
+        """Return the components' variances."""
+
+    @abstractmethod
     def density(self, marginals: Marginals, y: Floats) -> Floats:
         """Return the components' densities, or probabilities, at y."""
 

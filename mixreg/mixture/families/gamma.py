@@ -41,6 +41,9 @@ class Gamma(Scalar):
     def row_parts(self, y: Floats, trials: Any) -> tuple[Floats, Floats]:
         return np.log(y), -np.log(y)
 
+    def variance(self, marginals: Marginals) -> Floats:
+        return (marginals.scale * self.mean(marginals)) ** 2
+
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         shape, tail = marginals.scale**-2, special.gammaincc if upper else special.gammainc
         return tail(shape, shape * np.maximum(y, 0) / self.mean(marginals))

@@ -27,6 +27,9 @@ class Gaussian(Elliptical):
     def normaliser(df: Pack, p: int) -> tuple[Pack, Pack, Pack]:
         return -p * HALF_LOG_TWO_PI, 0.0, 0.0
 
+    def variance(self, marginals: Marginals) -> Floats:
+        return marginals.scale**2
+
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         return special.ndtr((y - marginals.predictor) * ((-1 if upper else 1) / marginals.scale))
 

@@ -31,12 +31,15 @@ class Poisson(Scalar):
     def linked_response(self, sample: Sample) -> Floats:
         return np.log(sample.y + 0.5)
 
+    def variance(self, marginals: Marginals) -> Floats:
+        return self.mean(marginals)
+
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         tail = special.gammainc if upper else special.gammaincc
         return np.where(y < 0, upper, tail(np.floor(y).clip(0) + 1, self.mean(marginals)))
 
     def bracket(self, marginals: Marginals, level: Floats) -> tuple[Floats, Floats]:
-        return count_bracket(mean := self.mean(marginals), mean, level)
+        return count_bracket(self.mean(marginals), self.variance(marginals), level)
 
     def draw(self, rng: np.random.Generator, rows: Marginals, noise: Floats) -> Floats:
         # NumPy refuses a mean that could overflow an integer.

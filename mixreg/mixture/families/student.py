@@ -54,6 +54,10 @@ class Student(Elliptical):
         value = above[0] - below[0] - 0.5 * p * log(df * math.pi)
         return value, slope - 0.5 * p, slope + 0.25 * df * df * (above[2] - below[2])
 
+    def variance(self, marginals: Marginals) -> Floats:
+        df = marginals.tail
+        return marginals.scale**2 * np.where(df > 2, df / (df - 2).clip(1e-9), np.inf)
+
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         standard = (y - marginals.predictor) / marginals.scale
         return special.stdtr(marginals.tail, -standard if upper else standard)

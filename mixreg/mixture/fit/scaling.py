@@ -20,6 +20,8 @@ from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 
+WIDEST_UNITS = 140
+
 
 class DegenerateResponse(MixregError):
     """The arguments are the response's position and what is wrong, for a caller that has names."""
@@ -37,8 +39,8 @@ class Totals(NamedTuple):
 class Factors(NamedTuple):
     """The R of the weighted QR factorisations of [design, responses] and of the gate's design.
 
-    With them come the design's mean row the span of each response, and its least and
-    greatest value on the scale of the predictor.
+    With them come the design's mean row, the span of each response, and its least and greatest
+    value on the scale of the predictor.
     """
 
     means: Floats
@@ -118,6 +120,14 @@ class Scaling:
         if not model.family.is_elliptical:
             scales[:] = 1.0
         gate = whitening(factors.gate) if isinstance(model.gate, Logistic) else None
+        units = np.outer(
+            scales, np.r_[np.abs(design).max(axis=0, initial=0), scales[: model.p - 1]]
+        )
+        if (np.abs(np.log10(units[units > 0])) > WIDEST_UNITS).any():
+            raise MixregError(
+                f"The estimates would be beyond 1e±{WIDEST_UNITS}, where their variances are no "
+                "longer floats. Rescale the response or the covariates."
+            )
         return cls(design, gate, fitted @ design, scales)
 
     def inner_model(self, model: Model) -> Model:

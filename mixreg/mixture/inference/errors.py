@@ -1,14 +1,14 @@
 """A fit's parameters in the user's units, with their covariance or the reason for none."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from mixreg.core.arrays import Floats
+from mixreg.core.arrays import Bools, Floats
 from mixreg.core.linear import kept_columns
 from mixreg.core.partitions import Partitions
 from mixreg.mixture.engine.covariance import IDENTITY
@@ -42,11 +42,33 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Errors:
-    """The covariance of the estimates. Where `withheld` gives a reason, it holds NaN."""
+    """The covariance of the estimates, and for each the reason why its error is `withheld`.
 
-    covariance: Floats
+    The `spread` holds NaN only for what the data say nothing about. An estimate on a bound counts
+    there as fixed, so that it leaves an error to the figures that are derived from it.
+    """
+
+    spread: Floats
     withheld: list[str]
     clusters: int = 0
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """The covariance as it is shown, with NaN for all that is withheld."""
+        return _masked(self.spread, np.array(self.withheld) != "")
+
+    def of(self, gradients: Floats) -> Floats:
+        """Return the errors of figures with these gradients (figures, estimates)."""
+        is_unknown = np.isnan(self.spread.diagonal())
+        known = gradients[:, ~is_unknown]
+        variances = (known @ self.spread[np.ix_(~is_unknown, ~is_unknown)] * known).sum(axis=1)
+        return np.where(gradients[:, is_unknown].any(axis=1), np.nan, np.sqrt(variances.clip(0)))
+
+    def without(self, entries: Iterable[int], reason: str) -> "Errors":
+        """Return the errors with those of more entries withheld."""
+        more = set(entries)
+        reasons = [old or reason * (at in more) for at, old in enumerate(self.withheld)]
+        return replace(self, withheld=reasons)
 
 
 def entries(model: Model, scaling: Scaling, K: int) -> list[Entry]:
@@ -128,8 +150,14 @@ def errors_of(
     half = directions[:, ~is_flat] / np.sqrt(strengths[~is_flat])
     middle = (ties @ half).T @ meat @ (ties @ half) if meat.ndim else np.eye(half.shape[1])
     covariance = jacobian @ half @ middle @ (jacobian @ half).T
-    covariance[withheld != ""] = covariance[:, withheld != ""] = np.nan
-    return Errors(covariance, withheld.tolist(), clusters)
+    is_unknown = (withheld == NOT_ESTIMABLE) | (withheld == SINGULAR)
+    return Errors(_masked(covariance, is_unknown), withheld.tolist(), clusters)
+
+
+def _masked(covariance: Floats, is_hidden: Bools) -> Floats:
+    if is_hidden.all():  # perhaps too large to hold
+        return np.broadcast_to(np.nan, covariance.shape)
+    return np.where(is_hidden | is_hidden[:, None], np.nan, covariance)
 
 
 def _power(mixture: Mixture) -> float:

@@ -110,6 +110,7 @@ def prepare(
     responses = Responses.learn(sources.responses, sources.captured, rows, family.has_trials)
     if not family.is_elliptical and len(responses.names) > 1 + family.has_trials:
         raise MixregError(f"A {family.title} mixture has one response, not {responses.names}.")
+    _check_proportions(responses, rows, call)
     coding = Coding(schema, responses, family, by_row.groups_column)
     variants, matrices = _variants(sources, shared, rows)
     kinds: dict[tuple[Variant, Model], Kind] = {}
@@ -119,6 +120,19 @@ def prepare(
     data = _weighted(Data.of(rows, read), by_row.importance_weights is not None)
     remote = remote and remote.counted(schema)
     return Prepared(coding, data, list(kinds.values()), remote), frame, matrices
+
+
+def _check_proportions(responses: Responses, rows: Rows, call: Call) -> None:
+    # R's glm takes proportions, with the trials as weights. Here a weight repeats a row.
+    if call.family.has_trials and len(responses.names) == 1:
+        values, given = responses.matrix(rows), call.by_row.case_weights
+        if values.min() >= 0 and values.max() <= 1 and (values % 1).any():
+            share, trials = f"({responses.names[0]})", given if isinstance(given, str) else "trials"
+            share = share[1:-1] if share[1:-1].isidentifier() else share
+            raise MixregError(
+                f"A binomial response is counts, not proportions. Write cbind(round({share} * "
+                f"{trials}), round((1 - {share}) * {trials})) ~ ..., with no case_weights."
+            )
 
 
 def _sources(
@@ -161,9 +175,4 @@ def _weighted(data: Data, is_importance: bool) -> Data:
         raise MixregError("Every row has a weight of 0, so there is nothing to fit.")
     if is_importance:
         return replace(data, weights=data.weights / data.weights[data.weights > 0].mean())
-    if data.weights.sum() < 2 < len(data.weights):
-        raise MixregError(
-            f"case_weights count rows, and they add up to {data.weights.sum():g}. "
-            "For relative weights, pass importance_weights=."
-        )
     return data

@@ -57,6 +57,12 @@ def _weights(values: pd.Series, argument: str) -> Floats:
     if (weights < 0).any():
         row = label(values.index, (weights < 0).argmax())
         raise MixregError(f"{argument} must not be negative, as it is in row {row}.")
+    if argument == "case_weights" and (odd := np.abs(weights - weights.round()) > 1e-6).any():
+        raise MixregError(
+            f"case_weights count rows, so they are whole numbers, but row "
+            f"{label(values.index, odd.argmax())} has {weights[odd.argmax()]:g}. For survey "
+            "weights or other relative weights, pass importance_weights=."
+        )
     return weights
 
 

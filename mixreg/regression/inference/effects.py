@@ -25,6 +25,7 @@ Edit = Callable[[pd.DataFrame], tuple[pd.DataFrame, Any]]
 """Changes the rows, and gives the step by which to divide each one's weights."""
 
 MOST_STEPPED_VALUES = 12
+EMPTY_CELL = 1e-4
 
 
 def shares(fit: Fitted, level: float) -> pd.DataFrame:
@@ -75,7 +76,10 @@ def _marginal_effects(fit: Fitted) -> dict[str, Average]:
             names = [name]
         first, *others = (_average(fit, edit) for edit in edits)
         for label, other in zip(names, others, strict=True):
-            found[label] = other[0] - first[0], other[1] - first[1]
+            # A level that a component never has leaves its weight there without an error.
+            is_empty = np.minimum(np.abs(other[0]), np.abs(first[0])) < EMPTY_CELL
+            gradient = np.where(is_empty[:, None, None], np.nan, other[1] - first[1])
+            found[label] = other[0] - first[0], gradient
     return found
 
 

@@ -40,3 +40,11 @@ class Findings:
     def names(self) -> pd.Series:
         """A short name for each model."""
         return summary.names(self.table)
+
+    @property
+    def better_held_out(self) -> int | None:
+        """The row of least held-out loss, among any that clearly beat the selected one."""
+        if "held_out" not in self.table:
+            return None
+        losses = self.table.query("held_out < -2 * held_out_error")["held_out"]
+        return int(losses.idxmin()) if len(losses) else None

@@ -4,11 +4,12 @@ import pandas as pd
 
 from mixreg.regression.theory.findings import Findings
 from mixreg.regression.theory.replication import SUBSAMPLE_SHARE
-from mixreg.results.numbers import count, counted, fixed, significant
+from mixreg.results.numbers import count, counted, fixed, listed, significant
 from mixreg.results.summary import Block, Facts, Heading, Paragraph, Table
 from mixreg.selection import summary as model_names
 
 MOST_MODELS = 30
+FIRM_SHARE = 0.6
 _SCHEMES = {
     "subsample_share": f"subsamples of {SUBSAMPLE_SHARE:.0%}",
     "bootstrap_share": "parametric bootstrap samples",
@@ -17,11 +18,44 @@ _SCHEMES = {
 
 def blocks(oracle: Findings) -> list[Block]:
     """Return everything but the title and the notes."""
-    return [
-        part
-        for source in (_statement, _models, _stability, _risks, _checks)
-        for part in source(oracle)
-    ]
+    return [*verdict(oracle), *details(oracle)]
+
+
+def details(oracle: Findings) -> list[Block]:
+    """Return the evidence behind the verdict."""
+    sources = (_statement, _models, _stability, _risks, _checks)
+    return [part for source in sources for part in source(oracle)]
+
+
+def verdict(oracle: Findings) -> list[Block]:
+    """Say in a few plain sentences whether the choice can be trusted."""
+    table, names = oracle.table, oracle.names
+    own, sentences = names[oracle.selected], []
+    if (rival := oracle.better_held_out) is not None:
+        loss, error = table.loc[rival, ["held_out", "held_out_error"]]
+        sentences.append(
+            f"Do not rely on {own}: {names[rival]} predicts held-out rows clearly better, by "
+            f"{significant(-loss, 2)} nats each (standard error {significant(error, 2)})."
+        )
+    elif "held_out" in table:
+        sentences.append(f"The data support {own}: no model predicts held-out rows clearly better.")
+    elif len(table) > 1:
+        best = names[table["bracket"].idxmin()]
+        sentences.append(
+            f"{own} was selected, and {'it' if best == own else best} has the best balance of fit "
+            "and size. Held-out losses were not computed."
+        )
+    if "subsample_share" in table:
+        share = table["subsample_share"][oracle.selected]
+        firmness = "firm" if share >= FIRM_SHARE else "unsteady"
+        sentences.append(f"The choice is {firmness}: {share:.0%} of subsamples make it too.")
+    doubts = oracle.checks.index[~oracle.checks["met"]].tolist()
+    sentences.append(
+        f"Of the theorem's assumptions, these are in doubt: {listed(doubts)}."
+        if doubts
+        else "The theorem's assumptions hold, as far as the data can show."
+    )
+    return [Paragraph(" ".join(sentences))]
 
 
 def risk_names(rho: float) -> list[str]:
@@ -36,6 +70,7 @@ def resampled_shares(table: pd.DataFrame) -> pd.DataFrame:
 
 def _statement(oracle: Findings) -> list[Block]:
     return [
+        Heading("The inequality"),
         Paragraph(
             "With pen(m) = kappa (C + ln n) dim(m) and kappa above some kappa0, the selected model "
             "satisfies"
@@ -131,9 +166,7 @@ def _checks(oracle: Findings) -> list[Block]:
     return [
         Heading("Assumptions"),
         *(
-            Paragraph(
-                f"{name[0].upper()}{name[1:]}: {'no objection' if met else 'IN DOUBT'}. {finding}"
-            )
+            Paragraph(f"{name[0].upper()}{name[1:]}: {'met' if met else 'IN DOUBT'}. {finding}")
             for name, met, finding in oracle.checks.itertuples()
         ),
     ]
