@@ -17,7 +17,7 @@ _GUARDS = {
     "so BIC chose": "few models",
     "A guard acted": "kappa bounds",
     "too many parameters": "crowded",
-    "so few rows as outliers": "small component",
+    "so few rows as outliers": "flawed",
 }
 
 

@@ -24,7 +24,7 @@ from mixreg.regression.data.prepared import Kind, Prepared
 from mixreg.regression.data.rows import positive
 from mixreg.selection.candidates import Candidate, Candidates
 
-FEWEST_UNITS = 1.5
+FEWEST_GROUPS = 1.5
 # Folds are fitted unless each component has so many units per parameter, or the rows are so many.
 # All the rows of a Dask frame up to that size are in memory.
 REGULAR_UNITS, MOST_TRIED_ROWS = 20, REFERENCE_ROWS
@@ -116,7 +116,7 @@ class Analysis:
             Candidate(
                 searched.kind.arguments,
                 *(fit.K, fit.n_params, fit.llf, fit.entropy, fit.status, fit.reason),
-                flaw=self._flaw(fit),
+                flaw=self._flaw(searched, fit),
                 is_identified=self.most_identified >= fit.K,
             )
             for searched, fit in self.models
@@ -133,13 +133,15 @@ class Analysis:
         sample = self.sample(0)
         return (np.add.reduceat(sample.trials, sample.unit_starts).max() + 1) // 2  # type: ignore[arg-type]
 
-    def _flaw(self, fit: Fit) -> str:
+    def _flaw(self, searched: Searched, fit: Fit) -> str:
         family = self.prepared.coding.family
         if fit.mixture is None or fit.K == 1:
             return ""
-        if fit.sizes.min() * self.n_units / self.totals.unit_weight < FEWEST_UNITS:
-            unit = "row" if self.prepared.data.groups is None else "group"
-            return f"one of its components holds a single {unit}"
+        groups = fit.sizes.min() * self.n_units / self.totals.unit_weight
+        if self.prepared.data.groups is not None and groups < FEWEST_GROUPS:
+            return "one of its components holds a single group"
+        if any(len(smaller.floored) == smaller.K < fit.K for smaller in searched.fits):
+            return "fewer components already fit as closely as the data were recorded"
         if fit.smallest_share < min(family.least_share, 0.25 / fit.K):
             return f"a {family.title} component with {fit.smallest_share:.1%} only holds outliers"
         return ""

@@ -17,7 +17,6 @@ from mixreg.regression.predictions import Predictor
 from mixreg.selection.selection import Selection
 
 MOST_CHECKED_ROWS = 50_000
-FEW_SPARE_UNITS = 20
 
 
 class Fitted:
@@ -86,7 +85,7 @@ class Fitted:
         unsound = [
             at
             for at, (part, k, _, column) in enumerate(entries)
-            if k in self.degenerate and part != "weights" and (part != "mean" or column < own)
+            if k in self.spikes and part != "weights" and (part != "mean" or column < own)
         ]
         return Estimates.of(self.predictor, entries, known[at].without(unsound, errors.FLOORED))
 
@@ -100,11 +99,9 @@ class Fitted:
         return sample.take_units(np.random.default_rng(0).permutation(units)[::step])
 
     @cached_property
-    def degenerate(self) -> dict[int, diagnostics.Heap | None]:
-        """The components that are no regression: a spike on a heap, or a few rows on a line."""
-        needed = self.model.q + self.model.p + FEW_SPARE_UNITS
-        few = [k for k in self.found.floored if self.K > 1 and self.found.sizes[k] < needed]
-        return dict.fromkeys(few) | diagnostics.spikes(self.mixture, self.checked_rows)
+    def spikes(self) -> dict[int, diagnostics.Heap]:
+        """The components that are no regression, but a spike on a heap of equal values."""
+        return diagnostics.spikes(self.mixture, self.checked_rows)
 
     @cached_property
     def predictive(self) -> Predictive:

@@ -76,21 +76,21 @@ def _components(fit: Fitted) -> Iterator[str]:
     unit = "group" if fit.model.grouped else "row"
     needed = FEWEST_SPARE_UNITS + (0 if fit.model.grouped else fit.model.n_params(1) / fit.model.p)
     sizes = fit.found.sizes * fit.analysis.n_units / fit.totals.unit_weight
-    tiny = [k for k in range(fit.K) if fit.K > 1 and sizes[k] < needed]
-    for k, heap in sorted(fit.degenerate.items()):
-        if heap:
-            yield (
-                f"Component {k + 1} is a spike, not a regression: most of its rows have "
-                f"{fit.responses[heap.response]} = {heap.value:.10g}. It gets no errors. To model "
-                f"that value as a point mass, pass inflate={heap.value:.10g}."
-            )
-    if few := [k for k in sorted({*tiny, *fit.degenerate}) if not fit.degenerate.get(k)]:
+    is_tiny = (sizes < needed) & (fit.K > 1)
+    is_tiny[[k for k in fit.found.floored if fit.K > 1 and sizes[k] < needed + 20]] = True
+    for k, heap in fit.spikes.items():
+        yield (
+            f"Component {k + 1} is a spike, not a regression: most of its rows have "
+            f"{fit.responses[heap.response]} = {heap.value:.10g}. It gets no errors. To model "
+            f"that value as a point mass, pass inflate={heap.value:.10g}."
+        )
+    if few := [k for k in np.flatnonzero(is_tiny) if k not in fit.spikes]:
         held = listed([f"component {k + 1} holds {counted(round(sizes[k]), unit)}" for k in few])
         yield (
             f"Too few to support the estimates: {held}. Look at those {unit}s by fit.labels, or "
             "select a smaller K."
         )
-    if bounded := [k + 1 for k in fit.found.floored if k not in fit.degenerate]:
+    if bounded := [k + 1 for k in fit.found.floored if k not in (*fit.spikes, *few)]:
         yield (
             f"The {spread} of component {listed(bounded)} rests on its floor, the resolution of "
             "the data. Read it as a bound, with no error."
@@ -98,13 +98,14 @@ def _components(fit: Fitted) -> Iterator[str]:
 
 
 def _rival(fit: Fitted) -> Iterator[str]:
-    rivals = fit.found.rivals.values()
-    if fit.K > 1 and len(fit.checked_rows) == fit.totals.rows:
-        if (gap := diagnostics.close_rival(fit.mixture, rivals, fit.checked_rows)) is not None:
-            yield (
-                f"Other components fit nearly as well, within {gap:.2f} of this log-likelihood. "
-                "Compare them in fit.modes before you interpret these."
-            )
+    if fit.K == 1 or len(fit.checked_rows) < fit.totals.rows:
+        return
+    gap = diagnostics.close_rival(fit.mixture, fit.found.rivals.values(), fit.checked_rows)
+    if gap is not None:
+        yield (
+            f"Other components fit nearly as well, within {gap:.2f} of this log-likelihood. "
+            "Compare them in fit.modes before you interpret these."
+        )
 
 
 def _withheld(fit: Fitted) -> Iterator[str]:

@@ -38,7 +38,7 @@ def _unidentified(choice: Choice, models: Candidates) -> Ruling:
     return _among(is_eligible, choice, models, "it cannot be identified")
 
 
-def _small_component(choice: Choice, models: Candidates) -> Ruling:
+def _flawed(choice: Choice, models: Candidates) -> Ruling:
     """Pass over models with a component that stands for no population."""
     is_eligible = np.array([not model.flaw for model in models.models])
     return _among(is_eligible, choice, models, models.models[choice.index].flaw)
@@ -79,7 +79,7 @@ GUARDS: dict[str, Callable[[Choice, Candidates], Ruling]] = {
     "few models": _few_models,
     "kappa bounds": _kappa_bounds,
     "unidentified": _unidentified,
-    "small component": _small_component,
+    "flawed": _flawed,
     "held out": _held_out,
 }
 """In the order in which they act on the default criterion. Others meet only "unidentified"."""

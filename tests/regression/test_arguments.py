@@ -24,7 +24,7 @@ from mixreg import Control, MixregError, MixregWarning, Mixture, datasets, mixre
         ({"criterion": "waic"}, "criterion must be one of"),
         ({"criterion": -1}, "criterion must be a number"),
         ({"criterion": "jump", "K": [1, 2]}, "finds no slope"),
-        ({"family": "normal"}, "family must be one of"),
+        ({"family": "normal"}, "Did you mean 'gaussian'"),
         ({"family": "poisson"}, "row 0 has y = "),
         ({"family": "poisson", "covariance": "tied"}, "no covariance"),
         ({"family": "binomial", "formula": "truth ~ x"}, r"cbind\(successes, failures\)"),

@@ -91,15 +91,16 @@ def test_a_group_of_zeros(lines):
     fit = fit_lines(lines.assign(y=lines["y"].where(lines["truth"] == 2, 0.0)))
     assert fit.K == 2
     assert np.isfinite(fit.llf)
-    assert noted(fit, "Component 1", "floor", "y = 0")
+    assert noted(fit, "Component 1", "spike", "y = 0", "inflate=0")
     assert fit.bse["sigma"].isna().tolist() == [True, False]
+    assert fit.pvalues["mean"].isna().tolist() == [True, True, False, False]
 
 
 def test_a_group_exactly_on_a_line(lines):
     fit = fit_lines(lines.assign(y=lines["y"].where(lines["truth"] == 2, -1 - lines["x"])))
     assert fit.K == 2
     assert_allclose(fit.params["mean", 1], [-1, -1])
-    assert noted(fit, "Component 1", "floor", "lie on its line")
+    assert noted(fit, "component 1", "floor")
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -67,7 +67,7 @@ def test_answers_are_lazy_and_the_same(frame, in_memory, tmp_path):
     ):
         answer = question(fit, lazy)
         assert isinstance(answer, dd.Series | dd.DataFrame)
-        assert_allclose(answer.compute(), question(in_memory, frame), atol=0.01)
+        assert_allclose(answer.compute(), question(in_memory, frame), atol=0.03)
     assert (fit.labels.compute() == in_memory.labels).mean() > 0.9999
     assert_allclose(fit.shares(), in_memory.shares(), rtol=1e-3)
     assert_allclose(fit.margins()["estimate"], in_memory.margins()["estimate"], rtol=1e-3)

@@ -105,7 +105,7 @@ def test_failed_assumptions_are_reported(oracle):
     [
         {"criterion": "cv"},
         {"criterion": "icl", "covariance": ["full", "tied"]},
-        {"criterion": 3, "case_weights": np.resize([0, 1, 2.5], N)},
+        {"criterion": 3, "case_weights": np.resize([0, 1, 3], N)},
         {"importance_weights": 0.5 + DATA["x"]},
         {"family": "student"},
     ],

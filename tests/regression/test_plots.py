@@ -121,7 +121,8 @@ def test_the_bands_are_the_quantiles_at_the_held_values():
     fit = mixreg("tilted ~ x + g", DATA, weights="~ x + z", K=2)
     ax = drawn(fit, "density", at={"z": 40, "g": "a_b%$"})
     outer = next(c for c in ax.collections if c.get_label() == "90%").get_segments()
-    expected = fit.interval(pd.DataFrame({"x": outer[0][:, 0], "z": 40, "g": "a_b%$"}), 0.9)
+    held = pd.DataFrame({"x": outer[0][:, 0], "z": 40, "g": "a_b%$"})
+    expected = fit.quantile(held, [0.05, 0.95])
     assert np.c_[outer[0][:, 1], outer[1][:, 1]] == pytest.approx(expected.to_numpy())
 
 

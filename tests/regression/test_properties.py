@@ -1,6 +1,5 @@
 """What must hold of mixreg() whatever the data."""
 
-import contextlib
 import warnings
 
 import numpy as np
@@ -104,39 +103,47 @@ frames = data_frames(
 counts = data_frames(
     [
         column("x", st.floats(-9, 9)),
-        column("y", st.integers(0, 9) | st.just(10**6)),
+        column("y", st.integers(0, 9) | st.just(10**6), fill=st.nothing()),
         column("g", st.sampled_from("abcd")),
     ],
-    index=range_indexes(3, 30),
+    index=range_indexes(8, 30),
 )
 
 
-@settings(max_examples=300, phases=[Phase.generate])
-@given(
-    frames | counts,
-    st.sampled_from(
-        [
-            "y ~ x",
-            "y ~ 0 + x",
-            "y ~ x * g",
-            "y + x ~ 1",
-            "y ~ poly(x, 2)",
-            "cbind(y, 9) ~ x",
-            "y ~ 0",
-        ]
-    ),
-    st.sampled_from(["~ 1", "~ x", "~ g", "~ 0 + x"]),
-    st.sampled_from(["gaussian", "student", "poisson", "binomial"]),
-    st.sampled_from(
-        [{}, {}, {"groups": "g"}, {"shared": "~ x"}, {"criterion": "cv"}, {"covariance": "VEV"}]
-    ),
+FORMULAS = ["y ~ x", "y ~ 0 + x", "y ~ x * g", "y + x ~ 1", "y ~ poly(x, 2)", "y ~ 0"]
+MORE = [{}, {}, {"groups": "g"}, {"shared": "~ x"}, {"criterion": "cv"}]
+calls = st.fixed_dictionaries(
+    {
+        "formula": st.sampled_from([*FORMULAS, "cbind(y, 9) ~ x"]),
+        "weights": st.sampled_from(["~ 1", "~ x", "~ g", "~ 0 + x"]),
+        "family": st.sampled_from(["gaussian", "student", "poisson", "binomial"]),
+    }
 )
-def test_any_frame_gives_finite_numbers_or_a_clear_error(data, formula, weights, family, more):
-    with (
-        contextlib.suppress(MixregError),
-        warnings.catch_warnings(action="ignore", category=MixregWarning),
-    ):
-        result = mixreg(formula, data, weights=weights, K=[1, 2, 3], family=family, **more)
+valid_calls = st.fixed_dictionaries(
+    {
+        "formula": st.sampled_from(FORMULAS[:3]),
+        "weights": st.sampled_from(["~ 1", "~ g"]),
+        "family": st.sampled_from(["gaussian", "student", "poisson"]),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("data", "calls", "least_fitted"), [(frames, calls, 0.05), (counts, valid_calls, 0.7)]
+)
+def test_any_frame_gives_finite_numbers_or_a_clear_error(data, calls, least_fitted):
+    was_fitted = []
+
+    @settings(max_examples=150, phases=[Phase.generate])
+    @given(data, calls, st.sampled_from(MORE))
+    def check(data, call, more):
+        try:
+            with warnings.catch_warnings(action="ignore", category=MixregWarning):
+                result = mixreg(data=data, K=[1, 2, 3], **call, **more)
+        except MixregError:
+            was_fitted.append(False)
+            return
+        was_fitted.append(True)
         used = result.labels.notna()
         assert np.isfinite(result.llf)
         assert "parameter" in str(result.summary())
@@ -148,3 +155,6 @@ def test_any_frame_gives_finite_numbers_or_a_clear_error(data, formula, weights,
             result.interval(response=result.responses[0]),
         ):
             assert np.isfinite(pd.DataFrame(answer)[used]).all(axis=None)
+
+    check()
+    assert np.mean(was_fitted) > least_fitted

@@ -43,7 +43,11 @@ def test_a_loaded_fit_is_the_same(lines, path):
     ("name", "formula", "arguments"),
     [
         ("iris", "Petal.Width + Sepal.Width ~ 1", {"covariance": "VEV", "family": "student"}),
-        ("patent", "Patents ~ offset(lgRD)", {"family": "poisson", "case_weights": "RDS"}),
+        (
+            "patent",
+            "Patents ~ offset(lgRD)",
+            {"family": "poisson", "case_weights": np.resize([1, 2], 70)},
+        ),
         (
             "betablocker",
             "cbind(Deaths, Total - Deaths) ~ 1",

@@ -43,8 +43,7 @@ def test_a_guard_is_announced():
     fit = mixreg("Equivalence ~ NO", datasets.load("ethanol"), weights="~ NO")
     assert fit.selection.clipped
     assert fit.selection.kappa == pytest.approx(np.log(88) / 2)
-    assert "A guard acted" in str(fit.summary())
-    assert "calibration of kappa is weak" in str(fit.summary())
+    assert "at its bound" in str(fit.summary())
 
 
 def test_cross_validation_scores_held_out_rows(lines):

@@ -62,7 +62,7 @@ def test_the_guard_keeps_kappa_between_aic_and_bic(minimal, kappa):
 def test_few_models_fall_back_on_bic():
     choice = choose(collection(curve(2)[:4]), "slope")
     assert choice.title == "BIC"
-    assert "so BIC chose" in choice.notes[0]
+    assert choice.guards == ("few models",)
 
 
 def test_only_the_best_model_of_a_dimension_calibrates():

@@ -67,17 +67,18 @@ def _lattice_step(gaps: Floats) -> float:
     steps = np.r_[
         gaps[np.arange(8) * len(gaps) // 10], differences[differences > 0.01 * gaps[0]][:8]
     ]
-    multiples = gaps / steps[:, None]
+    multiples = gaps / np.maximum(steps, 1e-15 * gaps[-1])[:, None]
     is_whole = (np.abs(multiples - multiples.round()) < 0.005) & (multiples > 0.5)
     return float(steps[is_whole.mean(axis=1) >= LATTICE_SHARE].max(initial=0.0))
 
 
 def _cell_widths(values: Floats, counts: Floats) -> Floats:
-    # A value that c rows share reaches to its √c-th neighbour on the nearer side, so that a few
-    # strays beside it do not shrink its cell. An untied value has no width.
-    above, needed = counts.cumsum(), np.floor(np.sqrt(counts))
-    padded = np.r_[-np.inf, values, np.inf]
-    right = padded[1 + above.searchsorted(above + needed)]
-    left = padded[(above - counts).searchsorted(above - counts - needed, side="right")]
-    widths = np.minimum(np.minimum(right - values, values - left), np.ptp(values))
+    # A cell reaches to the nearer neighbour. For a value that c rows share, fewer than √c strays
+    # before the next tied value are no neighbours. An untied value has no width.
+    above, needed, at = counts.cumsum(), np.floor(np.sqrt(counts)), np.arange(1, len(values) + 1)
+    padded, is_tied = np.r_[-np.inf, values, np.inf], np.r_[False, counts > 1, False]
+    right = 1 + above.searchsorted(above + needed)
+    left = (above - counts).searchsorted(above - counts - needed, side="right")
+    right, left = np.where(is_tied[right], right, at + 1), np.where(is_tied[left], left, at - 1)
+    widths = np.minimum(np.minimum(padded[right] - values, values - padded[left]), np.ptp(values))
     return np.where(counts > 1, widths, 0.0)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,9 @@ STATUSES = ("converged", "stopped", "duplicate", "infeasible", "failed")
 SEMIFINALISTS, SEMIFINAL_ITERATIONS = 3, 8
 HEAT_ITERATIONS = {SPLIT: 5, NARROW: 2, MERGE: 2}
 CLEAR_GAIN = 5.0
+MOST_LIFTS = 3
+# On all the data: the iterations of each round, and the starts that it keeps.
+RARE_STARTS, RARE_ROUNDS = 8, ((2, 3), (8, 1))
 # Rivals are compared at this precision in log-likelihood. Only the winner meets the tolerance.
 RIVAL_TOLERANCE, RIVAL_ITERATIONS = 0.01, 100
 
@@ -205,16 +208,61 @@ class _Search:
             winners |= self._converge(
                 [run for K in waiting for run in self.finalists[K][rank : rank + 1]]
             )
+        if self.control.neighbours and len(self.problem.sample) < self.problem.totals.rows:
+            self._seek_rare(winners)
         for smaller, K in pairwise(wanted if self.control.neighbours else []):
             if smaller in winners and (K not in winners or winners[K].llf < winners[smaller].llf):
                 winners[K] = self._regrow(winners[smaller], K)
         return winners
 
+    def _seek_rare(self, winners: dict[int, Run]) -> None:
+        # A subsample can hold too little of a rare component to rank the starts. So around the
+        # model that BIC prefers, neighbours meet on all the data, until that model stays the best.
+        problem, tried = self.problem, set()
+        kappa, n_params = np.log(problem.totals.unit_weight) / 2, problem.model.n_params
+        while winners:
+            K = max(winners, key=lambda K: winners[K].llf - kappa * n_params(K))
+            if K in tried:
+                return
+            tried.add(K)
+            if K + 1 in winners:
+                rng = np.random.default_rng([self.track.seed, K])
+                seeds = self.starts.sidelines(winners[K].theta, rng)
+                heat = problem.search.run(seeds, state.RAW, problem.schedule(SEMIFINAL_ITERATIONS))
+                self._challenge(winners, heat.ranked(NARROW, RARE_STARTS))
+            for larger in (K + 1, K):
+                if larger > 2 and {larger, larger - 1} <= winners.keys():
+                    merged = self.starts.removals(winners[larger].theta)
+                    run = winners[larger]._replace(origin=MERGE)
+                    self._challenge(winners, [run._replace(theta=theta) for theta in merged])
+
+    def _challenge(self, winners: dict[int, Run], runs: list[Run]) -> None:
+        # Race runs of one K on all the data, and converge any that passes the winner.
+        for iterations, kept in RARE_ROUNDS:
+            self.workers.expect(len(runs))
+            ended = self.problem.whole.run_together(
+                [[run.theta] for run in runs], state.RAW, self.problem.schedule(iterations)
+            )
+            ranked = (batch.ranked(run.origin, 1) for run, batch in zip(runs, ended, strict=True))
+            runs = sorted(chain(*ranked), key=lambda run: -run.llf)[:kept]
+        winners |= self._converge([run for run in runs if run.llf > winners[len(run.theta)].llf])
+
     def _converge(self, runs: list[Run]) -> dict[int, Run]:
+        problem = self.problem
+        if not problem.model.heaped:
+            return self._run_on(runs, problem.whole is problem.search and self.control.neighbours)
+        # A narrow component can drift onto a heap, since no floor rises within a run. A fresh start
+        # lifts it to the floor of the rows that it now holds, so a fit must survive one.
+        settled, going = {}, self._run_on(runs, False)
+        for _ in range(MOST_LIFTS):
+            before, going = going, self._run_on(list(going.values()), False)
+            for K in [K for K, run in going.items() if abs(run.llf - before[K].llf) < 0.5]:
+                going.pop(K)
+                settled[K] = before[K]
+        return settled
+
+    def _run_on(self, runs: list[Run], continues: bool) -> dict[int, Run]:
         problem, winners = self.problem, {}
-        continues = problem.whole is problem.search and problem.control.neighbours
-        # A fresh start also brings the sigmas up to the floors of the rows that they now hold.
-        continues &= not problem.model.heaped
         kind = state.FEASIBLE if continues else state.RAW
         ended = problem.whole.run_together(
             [[run.theta] for run in runs], kind, problem.final_schedule

@@ -9,7 +9,7 @@ from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.mixture import cholesky_factors
 from mixreg.mixture.model import Model
 
-BIRTHS = 12
+BIRTHS, SIDELINES = 12, 40
 NARROWING = 0.15
 
 
@@ -79,6 +79,26 @@ class Starts:
         )
         if self.model.family.spread:
             log_variances(layout, thetas[:, -1])[:] += 2 * np.log(NARROWING) / layout.p
+        return thetas
+
+    def sidelines(self, theta: Floats, rng: np.random.Generator) -> Floats:
+        """Add a rare component through badly fitted rows: parallel to their own, or at random."""
+        layout = self.model.layout(len(theta))
+        posteriors, log_densities = runner.report(self.model, theta, self.table)
+        worst = np.argsort(log_densities)[: max(4 * layout.own, len(log_densities) // 25, 1)]
+        rows = rng.choice(worst, (SIDELINES, max(1, layout.own)))
+        parents = posteriors[:, rows[:, 0]].argmax(axis=0)
+        thetas = self._divided(theta, parents, np.zeros((SIDELINES, theta.shape[1])), 0.005)
+        added, half = coefficients(layout, thetas[:, -1]), SIDELINES // 2
+        added[:half, :, : layout.own] = self._through(rows[:half, : layout.own])
+        if layout.own:
+            design, responses = np.split(
+                self.table[: layout.q + layout.p].T[rows[half:, 0]], [layout.q], 1
+            )
+            misses = responses - np.einsum("spq,sq->sp", added[half:], design)
+            added[half:, :, 0] += misses * np.sign(design[:, :1])
+        if self.model.family.spread:
+            log_variances(layout, thetas[:, -1])[:] += 2 * np.log(2 * NARROWING) / layout.p
         return thetas
 
     @staticmethod
