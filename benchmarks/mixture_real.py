@@ -55,6 +55,7 @@ def tables(folder):
         row = {"seconds": time.process_time() - start, "n": len(train)}
         row["changed"] = fit.K != mixreg(formula, train, weights=weights, seed=1, n_jobs=1).K
         row["kappa note"] = any("kappa" in note for note in fit.notes)
+        row["note"] = bool(fit.notes)
         rows.append(row | scores(fit, fit.select(K=1), test, test.iloc[:, 0]))
     found = pd.DataFrame(rows)
     losses = [int((found["gain"] < -loss).sum()) for loss in (0.1, 0.5)]
@@ -63,7 +64,9 @@ def tables(folder):
     print(f"90% intervals cover {found.query('n < 200')['coverage'].mean():.1%} under 200 rows")
     print(f"and {found.query('n >= 200')['coverage'].mean():.1%} on the others")
     print(f"Another seed changes K on {found['changed'].sum()}")
-    print(f"{found['kappa note'].sum()} have a note about kappa")
+    print(
+        f"{found['kappa note'].sum()} have a note about kappa, and {found['note'].sum()} any note"
+    )
     print(f"{found['seconds'].sum():.1f} s of one core")
 
 

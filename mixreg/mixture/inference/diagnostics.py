@@ -115,7 +115,7 @@ class Moments(NamedTuple):
         return cls(
             ratio(residuals**2, 1.0, 3.0, slice(None)),
             ratio(residuals**4, 3.0, 24 / 9, slice(None)),
-            ratio(sums**2, squares, 1.0, starts),
+            ratio(sums**2, squares, 0.25, starts),  # groups are few, so less proof is asked
         )
 
 
