@@ -47,7 +47,7 @@ def rates():
             mixtures = [fit.select(K=K).mixture for K in range(1, 10)]
             risks.append([weights @ (true_logs - each.logpdf(design, y)) for each in mixtures])
             chosen.append([fit.select(criterion=criterion).K for criterion in CRITERIA])
-            guarded.append(fit.selection.clipped)
+            guarded.append(bool(fit.selection.guards))
         risks, chosen = np.array(risks), np.array(chosen)
         ratio = np.take_along_axis(risks, chosen - 1, 1).mean(axis=0) / risks.min(axis=1).mean()
         table = {
