@@ -20,19 +20,35 @@ from mixreg.ratio.drawing import (
     captioned,
     group_means,
     log_axis,
+    plainly,
     thinned,
     tuning_curves,
     weight_histogram,
 )
 from mixreg.ratio.estimators.grids import Tuning
-from mixreg.ratio.estimators.methods import METHODS
-from mixreg.ratio.estimators.permutation import PermutationTest
+from mixreg.ratio.estimators.inference.bounds import has_path
+from mixreg.ratio.estimators.inference.permutation import PermutationTest
+from mixreg.ratio.estimators.methods import CLASSIFIER
+from mixreg.ratio.estimators.models import StackedRatio
 from mixreg.ratio.wording import tuning_table
-from mixreg.results.figures import ACCENT, INK, MUTED, Draw, brief, colour, label, legend, series
+from mixreg.results.figures import (
+    ACCENT,
+    INK,
+    MUTED,
+    Draw,
+    brief,
+    colour,
+    label,
+    legend,
+    say,
+    series,
+)
 from mixreg.results.report import Section
 from mixreg.results.summary import Paragraph, note_blocks
 
 CAPTIONS = {
+    "drivers": "How far each column's law moved, and in what way.",
+    "models": "How each model did on held-out rows, and its power in the stack.",
     "ratio": "The ratio is above 1 where test rows are the more common.",
     "weights": "A long tail means that a few rows carry the weighted sample.",
     "balance": "Good weights bring each feature's difference close to 0.",
@@ -46,69 +62,148 @@ _LONG_TEST = 20_000
 
 def plots(ratio: FittedRatio) -> dict[str, Draw]:
     """Return the plots by their kinds. The first four make the default panel."""
+    rows = ratio.fit.sizes[0]
     draws: dict[str, Draw] = {
+        "drivers": partial(_drivers, ratio),
         "ratio": partial(_ratio, ratio),
-        "weights": lambda ax: weight_histogram(
-            ax, _weights(ratio), ratio.diagnostics.ess, ratio.fit.sizes[0]
-        ),
+        "weights": lambda ax: weight_histogram(ax, ratio.weights, ratio.diagnostics.ess, rows),
         "balance": partial(_balance, ratio),
-        "tuning": partial(_tuning, ratio),
-        "test": lambda ax, **options: _test(ratio.test(**options), ax),
     }
-    if ratio.fit.method in ("ulsif", "lsif"):
+    if isinstance(ratio.fit.model, StackedRatio):
+        draws["models"] = partial(_members, ratio)
+    if ratio.fit.method != CLASSIFIER:
+        draws["tuning"] = partial(_tuning, ratio)
+    draws["test"] = lambda ax, **options: _test(ratio.test(**options), ax)
+    if has_path(ratio.fit):
         draws |= {"path": partial(_path, ratio), "bounds": partial(_bounds, ratio)}
-    return draws
+    if len(ratio.coding.columns) == 1:
+        draws["drivers"] = draws.pop("drivers")  # one bar is not worth a place in the panel
+    return plainly(draws)
 
 
 def sections(ratio: FittedRatio) -> list[Section]:
     """Return the parts of the report."""
     test = ratio.test(999 if sum(ratio.fit.sizes) <= _LONG_TEST else 199)
     shown = partial(captioned, plots(ratio) | {"test": partial(_test, test)}, CAPTIONS)
-    verdict = f"Permutation test that the samples come from one law: p = {test.pvalue:.3g}."
+    tested = Paragraph(
+        f"Permutation test that the samples come from one law: p = {test.pvalue:.3g}."
+    )
     extra = {"lsif": ["path"], "ulsif": ["bounds"] if ratio.fit.settings.clip != "values" else []}
     theory = extra.get(ratio.fit.method, []) if ratio.has_all_rows else []
-    balance = [*summary.balance(ratio, 200), Paragraph(verdict)]
+    tuning = "models" if isinstance(ratio.fit.model, StackedRatio) else "tuning"
+    opening = [summary.opening(ratio), Paragraph(summary.verdict(ratio)), *note_blocks(ratio.notes)]
     return [
-        Section("Samples", [*summary.description(ratio), *note_blocks(ratio.notes)]),
+        Section("Verdict", opening),
+        Section("What changed", [*summary.changes(ratio, 200), tested], shown("drivers", "test")),
         Section("Weights", summary.weights(ratio), shown("ratio", "weights")),
-        Section("Balance", balance, shown("balance", "test")),
-        Section("Tuning", plots=shown("tuning", *theory)),
+        Section("Balance", summary.balance(ratio, 200), shown("balance")),
+        Section("Model", summary.fitting(ratio), shown(tuning, *theory)),
     ]
 
 
-def _weights(ratio: FittedRatio) -> Floats:
-    fit = ratio.fit
-    return fit.weights if fit.weights.size else fit.predict(ratio.samples[0].matrix)
+def _drivers(ratio: FittedRatio, ax: Axes, most: int = 12) -> None:
+    table = ratio.drivers.head(most)
+    # A change in the gaps moves that share of the rows too.
+    sizes, places = np.fmax(table["distance"], table["gaps"].abs()), -np.arange(len(table))
+    changed = (table["p_value"] <= summary.CHANGED).to_numpy()
+    bars = ax.barh(places, sizes, 0.7, color=np.where(changed, TEST, "#cccccc"))
+    words = [summary.change_word(ratio, name) for name in table.index]
+    ax.bar_label(bars, np.where(changed, words, ""), padding=3, fontsize=8)
+    ax.set_yticks(places, [brief(name, 24) for name in table.index], fontsize=9)
+    ax.set(xlim=(0, 1.22 * max(sizes.max(), 0.1)), ylim=(-max(len(table), 4) + 0.3, 0.7))
+    cut = f"; the first {most} of {len(ratio.drivers):,}" if len(ratio.drivers) > most else ""
+    label(ax, "What changed", "share of the rows that moved", "", f"Grey is within chance{cut}")
 
 
 def _ratio(ratio: FittedRatio, ax: Axes, x: str | None = None) -> None:
-    names, (train, test) = ratio.coding.names, (rows.matrix for rows in ratio.samples)
+    coding, (train, test) = ratio.coding, (rows.matrix for rows in ratio.samples)
+    names = coding.names
     is_smooth = len(names) <= 2 and all(len(np.unique(column)) > 2 for column in train.T)
-    is_smooth &= x is None and METHODS[ratio.fit.method].predicts
+    is_smooth &= x is None and ratio.fit.entry.predicts
     if is_smooth and len(names) == 2:
         _surface(ratio, ax, train, test)
         return
-    at = int(np.argmax(ratio.balance()["before"].abs().fillna(np.inf)))
-    at = at if x is None else names.index(one_of("x", x, names))
-    values, ends = train[:, at], bulk(train[:, at], test[:, at])
-    if is_smooth:
-        grid = np.linspace(*ends, 300)
-        ax.plot(grid, ratio.fit.predict(grid), color=INK, label="ratio")
+    if x is None:
+        x, first = summary.balance_by_column(ratio).index[0], ratio.drivers.index[0]
+        x = first if coding.plain.get(first) and x != f"{first}[missing]" else x
+    at = names.index(x) if one_of("x", x, dict.fromkeys([*coding.plain, *names])) in names else None
+    ratios = ratio.fit.weights if ratio.fit.weights.size else ratio.fit.predict(train)
+    if at is None:
+        at = list(coding.plain).index(x)
+        train, test = (coding.variables_of(rows) for rows in (train, test))
+    seen = ~np.isnan(train[:, at])
+    values, others, ratios = train[seen, at], test[:, at], ratios[seen]
+    if not seen.any():
+        say(ax, "Ratio", f"No training row has a value of {x}.")
+    elif x not in names:
+        _levels(ax, x, coding.plain[x] or [], values, others, ratios)
     else:
-        shown, weights = thinned(len(train)), _weights(ratio)
-        ax.plot(values[shown], weights[shown], ".", color=MUTED, markersize=3, alpha=0.5)
-        means = group_means(values, weights, np.ones(len(weights)))
-        ax.plot(*means.T, label="mean weight", **series(0))
+        _along(ratio if is_smooth else None, ax, x, values, others, ratios)
+
+
+def _along(
+    smooth: FittedRatio | None, ax: Axes, name: str, train: Floats, test: Floats, ratios: Floats
+) -> None:
+    ends = bulk(train, test)
+    if smooth:
+        grid = np.linspace(*ends, 300)
+        ax.plot(grid, smooth.fit.predict(grid), color=INK, label="ratio")
+    else:
+        # The few large weights must be seen, or their mean would seem to come from nowhere.
+        shown = np.union1d(thinned(len(train)), np.argsort(ratios)[-50:])
+        ax.plot(train[shown], ratios[shown], ".", color=MUTED, markersize=3, alpha=0.5)
+        means = group_means(train, ratios, np.ones(len(ratios)))
+        ax.plot(*means.T, label="mean ratio", **series(0))
     ax.axhline(1, color=MUTED, linewidth=0.8, linestyle=":")
-    ax.set_ylim(min(0.0, ax.dataLim.y0), 1.25 * ax.dataLim.y1)
-    _backdrop(ax, values, test[:, at], ends)
-    if np.isin(values, (0, 1)).all():
+    if ax.dataLim.y1 > 30 and ax.dataLim.y0 >= 0:
+        ax.set_yscale("symlog", linthresh=1)
+        ax.yaxis.set_major_formatter("{x:g}")
+    ax.set_ylim(
+        min(0.0, ax.dataLim.y0), ax.dataLim.y1 * (1.25 if ax.get_yscale() == "linear" else 3)
+    )
+    _backdrop(ax, train, test, ends)
+    if np.isin(train, (0, 1)).all() and ends == (0, 1):
         ax.set_xticks([0, 1])
     if (margin := 0.04 * (ends[1] - ends[0])) > 0:
         ax.set_xlim(ends[0] - margin, ends[1] + margin)
-    remark = "" if is_smooth else "Each point is a training row"
-    label(ax, "Ratio", names[at], "p_test / p_train", remark)
+    label(ax, "Ratio", name, "p_test / p_train", "" if smooth else "Each point is a training row")
     legend(ax)
+
+
+def _levels(
+    ax: Axes, name: str, levels: list[Any], train: Floats, test: Floats, ratios: Floats
+) -> None:
+    count, codes = len(levels), train.astype(int)
+    before = np.bincount(codes, minlength=count) / len(train)
+    after = np.bincount(codes, ratios, count) / max(ratios.sum(), 1e-300)
+    target = np.bincount(test[test >= 0].astype(int), minlength=count) / max(
+        int(np.sum(test >= 0)), 1
+    )
+    shown = np.sort(np.argsort(-np.abs(target - before), kind="stable")[:12])
+    places = -np.arange(len(shown))
+    ax.barh(places + 0.19, before[shown], 0.38, color=TRAIN, alpha=0.45, label="train")
+    ax.barh(places - 0.19, target[shown], 0.38, color=TEST, alpha=0.45, label="test")
+    ax.plot(after[shown], places - 0.19, "o", color=TRAIN, markersize=5, label="train, weighted")
+    ax.set_yticks(places, [brief(levels[at], 24) for at in shown], fontsize=9)
+    ax.margins(x=0.15)
+    cut = f"The {len(shown)} of {count:,} levels that moved most" * (count > len(shown))
+    label(ax, "Levels", "share of the rows", name, cut)
+    legend(ax)
+
+
+def _members(ratio: FittedRatio, ax: Axes) -> None:
+    table = summary.models(ratio).sort_values("gain", ascending=False)
+    places = -np.arange(len(table))
+    bars = ax.barh(places, table["gain"], 0.7, color=np.where(table["power"] > 0, TRAIN, "#cccccc"))
+    ax.bar_label(
+        bars, [f"{power:.2f}" * (power > 0) for power in table["power"]], padding=3, fontsize=8
+    )
+    ax.set_yticks(places, [brief(name, 24) for name in table.index], fontsize=9)
+    ax.margins(x=0.15)
+    ax.locator_params(axis="x", nbins=5)
+    label(
+        ax, "Models", "held-out gain in log-loss", "", "The numbers are their powers in the stack"
+    )
 
 
 def _backdrop(ax: Axes, train: Floats, test: Floats, ends: tuple[float, float]) -> None:
@@ -138,8 +233,8 @@ def _surface(ratio: FittedRatio, ax: Axes, train: Floats, test: Floats) -> None:
 
 
 def _balance(ratio: FittedRatio, ax: Axes, most: int = 15) -> None:
-    table = ratio.balance()
-    shown = table.iloc[np.argsort(-table["before"].abs().to_numpy(), kind="stable")[:most]]
+    table = summary.balance_by_column(ratio)
+    shown = table.head(most)
     places = -np.arange(len(shown))
     ax.axvspan(-0.1, 0.1, color="#eeeeee", zorder=0)
     ax.axvline(0, color=MUTED, linewidth=0.8)
@@ -148,6 +243,8 @@ def _balance(ratio: FittedRatio, ax: Axes, most: int = 15) -> None:
     ax.plot(shown["after"], places, "o", color=TRAIN, label="weighted")
     ax.set_yticks(places, [brief(name, 24) for name in shown.index], fontsize=9)
     ax.set_ylim(-len(shown) + 0.3, 0.7)
+    ax.set_xlim(min(ax.get_xlim()[0], -0.25), max(ax.get_xlim()[1], 0.25))
+    ax.locator_params(axis="x", nbins=6)
     cut = f"; the {most} most shifted of {len(table):,}" if len(table) > most else ""
     label(ax, "Balance", "test mean less training mean, in sd", "", f"The band is ±0.1{cut}")
     legend(ax)

@@ -1,7 +1,6 @@
 """The result of `densratio`."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +10,13 @@ import pandas as pd
 from mixreg.core.arguments import one_of
 from mixreg.core.errors import MixregError
 from mixreg.formula import lazy
-from mixreg.ratio.densratio import summary
+from mixreg.ratio.densratio import matching, summary
 from mixreg.ratio.densratio.fitted import FittedRatio
-from mixreg.ratio.densratio.partitioned import lazy_ratio
-from mixreg.ratio.estimators.diagnostics import effective_size
-from mixreg.ratio.estimators.permutation import PermutationTest
+from mixreg.ratio.densratio.reading import lazy_ratio
+from mixreg.ratio.estimators.blocks import effective_size
+from mixreg.ratio.estimators.inference.permutation import PermutationTest
+from mixreg.ratio.estimators.loss import LARGEST_RATIO, SQUARED_ERROR
+from mixreg.ratio.estimators.pieces import ONE, TermBasis
 from mixreg.ratio.result import RatioResult
 from mixreg.results.summary import Summary
 
@@ -24,16 +25,19 @@ from mixreg.results.summary import Summary
 class DensratioResult(RatioResult[FittedRatio]):
     """An estimate of p_test / p_train.
 
-    The kinds of `plot` are ``"ratio"`` (a curve, a surface, or the weights against the feature
-    `x=`), ``"weights"``, ``"balance"``, ``"tuning"`` and ``"test"``, and for uLSIF and LSIF also
-    ``"path"`` and ``"bounds"``.
+    The kinds of `plot` are ``"drivers"``, ``"ratio"`` (a curve, a surface, or the weights against
+    the column or feature `x=`), ``"weights"``, ``"balance"``, ``"tuning"`` and ``"test"``; for the
+    default also ``"models"``; and for it, uLSIF and LSIF also ``"path"`` and ``"bounds"``.
+
+    Of the default's stack, `bandwidth`, `penalty`, `tuning`, `coef`, `intercept`, `centers`, `path`
+    and `bounds` describe the uLSIF, and `models` lists the whole.
     """
 
     saved_as, wraps = "densratio", FittedRatio
 
     @property
     def method(self) -> str:
-        """The method, as it was asked for."""
+        """The method's name, or "classifier"."""
         return self.fitted.fit.method
 
     @property
@@ -43,15 +47,22 @@ class DensratioResult(RatioResult[FittedRatio]):
 
     @property
     def nobs(self) -> tuple[int, int]:
-        """The numbers of complete training and test rows."""
+        """The numbers of training and test rows that were used."""
         return self.fitted.fit.sizes
 
     @property
     def weights(self) -> pd.Series:
-        """The ratio at each training row, and NaN at an incomplete one. Lazy if `train` is."""
-        return self.predict().rename("weight")
+        """The ratio at each training row, times any `train_weights`. Lazy if `train` is.
 
-    def predict(self, x: Any = None, *, log: bool = False) -> pd.Series:
+        A row that was left out is NaN.
+        """
+        fitted = self.fitted
+        if fitted.fit.weights.size:
+            return fitted.samples[0].series(fitted.weights, "weight")
+        mass = fitted.lazy and fitted.lazy.train_mass
+        return (self.predict() if mass is None else self.predict() * mass).rename("weight")
+
+    def predict(self, x: Any = None, *, log: bool = False, unseen: str = "error") -> pd.Series:
         """Return the ratio at new rows.
 
         Parameters
@@ -60,45 +71,49 @@ class DensratioResult(RatioResult[FittedRatio]):
             With the columns of the fit. By default, the training rows.
         log : bool
             Whether to return the logarithm. It is finite even where the ratio is 0.
+        unseen : str
+            A level that the fit has not seen is an ``"error"``, or gives ``"nan"`` in its row.
 
         Returns
         -------
         Series
-            With the index of `x`, and NaN where a value is missing. Lazy if `x` is Dask's.
+            With the index of `x`, and lazy if `x` is Dask's. A row is NaN if it has a gap in a
+            column where the fit kept none.
         """
         fitted, name = self.fitted, "log_ratio" if log else "ratio"
+        one_of("unseen", unseen, ("error", "nan"))
         if x is None and not fitted.fit.weights.size:
             if not fitted.lazy:
                 raise MixregError("A saved fit does not hold Dask's data. Call predict(train).")
-            x = fitted.lazy.train
+            x = fitted.frame
         if lazy.is_lazy(x):
-            return lazy_ratio(x, fitted.coding, fitted.fit, log, name)
-        rows = fitted.samples[0] if x is None else fitted.coding.read(x, "x")
-        if x is None and not log:
-            return rows.series(fitted.fit.weights, name)
+            return lazy_ratio(x, fitted.coding, fitted.fit, log, unseen)
+        rows = fitted.samples[0] if x is None else fitted.coding.read(x, "x", unseen)
+        if x is None and not (log and fitted.fit.entry.predicts):
+            ratios = fitted.fit.weights
+            return rows.series(
+                np.log(np.maximum(ratios, 1 / LARGEST_RATIO)) if log else ratios, name
+            )
         with fitted.workers() as workers:
             return rows.series(fitted.fit.predict(rows.matrix, workers, log=log), name)
 
     @property
     def coef(self) -> pd.Series:
         """The coefficients of the kernels at `centers`, or of the terms in scaled features."""
-        model = self.fitted.fit.model
-        coef = getattr(model, "coef", np.empty(0))
-        terms = getattr(getattr(model, "basis", None), "terms", None)
-        if terms is not None:
-            names = ["", *self.features]
-            labels = [
-                f"{names[i]}^2" if i == j else f"{names[i]}:{names[j]}" if i else names[j]
-                for i, j in terms
-            ]
-            factors = np.where(terms[:, 0] == terms[:, 1], 0.5**0.5, 1.0)
-            return pd.Series(coef * factors, pd.Index(labels, name="term"), name="coef")
+        model = self.fitted.fit.tuned_model
+        coef, basis = getattr(model, "coef", np.empty(0)), getattr(model, "basis", None)
+        if isinstance(basis, TermBasis):  # the first release's "auto" could choose a polynomial
+            labels = []
+            for first, second in basis.terms:
+                a, b = (self.features[int(piece[0])] for piece in (first, second))
+                labels.append(b if tuple(first) == ONE else f"{a}^2" if a == b else f"{a}:{b}")
+            return pd.Series(coef, pd.Index(labels, name="term"), name="coef", copy=True)
         return pd.Series(coef, self.centers.index, name="coef", copy=True)
 
     @property
     def intercept(self) -> float:
         """The constant beside `coef`."""
-        return float(getattr(self.fitted.fit.model, "intercept", 0.0))
+        return float(getattr(self.fitted.fit.tuned_model, "intercept", 0.0))
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -109,18 +124,68 @@ class DensratioResult(RatioResult[FittedRatio]):
     @property
     def gain(self) -> float:
         """The held-out fall in half the mean squared error, against constant weights."""
-        return self.fitted.tuning.best("gain")
+        return float(self.fitted.fit.gains[SQUARED_ERROR][0])
 
     @property
     def gain_se(self) -> float:
         """The standard error of `gain`."""
-        return self.fitted.tuning.best("gain_se")
+        return float(self.fitted.fit.gains[SQUARED_ERROR][1])
 
     @property
     def ess(self) -> float:
         """The effective sample size: how many unweighted rows the weighted ones are worth."""
         passes = self.fitted.passes
-        return passes.ess if passes else effective_size(self.fitted.fit.weights)
+        return passes.ess if passes else effective_size(self.fitted.weights)
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """The stack's members, each with its `power` and its own held-out `gain` in log-loss."""
+        return summary.models(self.fitted)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the weights can be trusted, by their held-out gain and the gaps that remain."""
+        return summary.verdict(self.fitted)
+
+    def mean(self, values: Any, level: float = 0.95) -> pd.Series | pd.DataFrame:
+        """Estimate the mean of training values in the test population.
+
+        The weighted mean is corrected, by a regression on the features, for the small gaps that
+        the weights leave. The error counts the noise of both samples. Like any use of the weights,
+        this assumes that the values depend on the features in the same way in both.
+
+        Parameters
+        ----------
+        values : str, Series or array_like, or a DataFrame or list of names for several
+            A column of `train`, or a number for each of its rows. Missing ones are passed over.
+        level : float
+            Of the confidence interval.
+
+        Returns
+        -------
+        Series or DataFrame
+            The `estimate`, its `std_error`, `conf_low` and `conf_high`, and the plain `weighted`
+            mean. For several, a row each.
+        """
+        if isinstance(values, pd.DataFrame):
+            return pd.DataFrame([self.fitted.mean(each, level) for _, each in values.items()])
+        if isinstance(values, list) and values and isinstance(values[0], str):
+            return pd.DataFrame([self.fitted.mean(name, level) for name in values])
+        return self.fitted.mean(values, level)
+
+    def drivers(self) -> pd.DataFrame:
+        """Say how each original column differs between the samples, the most changed first.
+
+        Returns
+        -------
+        DataFrame
+            The `change` is in "place", "spread", "shape" (for a factor, its levels' shares) or
+            "gaps", and `train` and `test` show it in words. `place` is the difference of the means
+            in standard deviations, `spread` the ratio of those, `distance` the largest difference
+            in the share of rows below any value (or in any set of levels), and `gaps` the
+            difference in the share that is missing. `p_value` allows for all the columns.
+        """
+        return self.fitted.drivers.copy()
 
     def divergence(self, kind: str = "pearson") -> float:
         """Estimate how far the test law is from the training law.
@@ -149,7 +214,7 @@ class DensratioResult(RatioResult[FittedRatio]):
         return self.fitted.balance()
 
     def test(self, permutations: int = 999, *, seed: int | None = None) -> PermutationTest:
-        """Test that the two samples come from one law. The level is exact.
+        """Test that the samples come from one law, jointly and by column. The level is exact.
 
         Parameters
         ----------
@@ -207,20 +272,14 @@ class DensratioResult(RatioResult[FittedRatio]):
         return summary.summary(self.fitted)
 
     def weights_for(self, frame: pd.DataFrame) -> Any:
-        """Return the weights for a regression on `frame`, unless that was the test sample."""
-        (train, test), is_reversed = self.fitted.samples, False
-        if len(frame) == len(test.kept) and set(self.fitted.coding.columns) <= set(frame.columns):
-            with suppress(MixregError):
-                features = self.fitted.coding.read(frame, "data").matrix
-                is_train, is_test = (np.array_equal(features, s.matrix) for s in (train, test))
-                is_reversed = is_test and not is_train
-        if is_reversed:
+        """Return the weights of the training rows in `frame`, in whatever order it has them."""
+        if self.fitted.fit.weights.size:
+            return matching.weights_for(self.fitted, frame)
+        if self.fitted.samples[0].mass is not None:
             raise MixregError(
-                "These rows were the ratio's second sample, so it points the wrong way. The rows "
-                "to be weighted come first: densratio(train, test)."
+                "With survey weights on Dask, add ratio.weights to train as a column."
             )
-        # A fit to arrays has no labels to match by.
-        return self.weights if self.fitted.indexed else np.asarray(self.weights)
+        return self.predict(frame).to_numpy()
 
     def _headline(self) -> str:
         return summary.title(self.fitted)

@@ -8,23 +8,28 @@ from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.formula.lazy import is_lazy
 from mixreg.formula.translator import caller_scope
+from mixreg.ratio.arguments import AUTO, HUNDRED, VALUES, stated
 from mixreg.ratio.densratio.fitted import FittedRatio
-from mixreg.ratio.densratio.partitioned import read_partitions, stand_in
+from mixreg.ratio.densratio.reading import read_samples, stand_in
 from mixreg.ratio.densratio.result import DensratioResult
-from mixreg.ratio.features import FeatureCoding, FeatureTerms
-from mixreg.ratio.samples import paired
+from mixreg.ratio.estimators.methods import ENTRIES, method_name
+from mixreg.ratio.features.samples import paired, weight_columns
+from mixreg.ratio.features.terms import FeatureTerms
 
 
 def densratio(
     train: Any,
     test: Any,
     *,
-    method: str = "ulsif",
+    method: Any = AUTO,
     formula: str | None = None,
-    bandwidth: float | Sequence[float] | str = "auto",
-    penalty: float | Sequence[float] | str = "auto",
-    centers: Any = 100,
-    clip: str = "values",
+    train_weights: Any = None,
+    test_weights: Any = None,
+    calibrate: str | bool = AUTO,
+    bandwidth: float | Sequence[float] | str = AUTO,
+    penalty: float | Sequence[float] | str = AUTO,
+    centers: Any = HUNDRED,
+    clip: str = VALUES,
     relative: float | None = None,
     criterion: str = "cv",
     scale: bool = True,
@@ -41,14 +46,21 @@ def densratio(
     ----------
     train, test : DataFrame, Series or array_like
         From pandas, polars, NumPy or Dask. Frames are matched by column name, and arrays by
-        position, with the columns x1, x2, ... Text and factors are coded by indicators. Rows with
-        a missing value are left out.
-    method : str
-        ``"ulsif"``, ``"lsif"`` or ``"rulsif"`` (least squares), ``"kliep"``, ``"kmm"``,
-        ``"logreg"``, ``"kde"``, or ``"auto"`` for the best on held-out rows of several kernel and
-        logistic models.
+        position, with the columns x1, x2, ... Text and factors are coded by indicators. The default
+        and a classifier keep rows with a missing value, and the named methods leave them out.
+    method : str or classifier
+        ``"auto"`` stacks logistic models and uLSIF on held-out rows. The named methods are
+        ``"ulsif"``, ``"lsif"`` and ``"rulsif"`` (least squares), ``"kliep"``, ``"kmm"``,
+        ``"logreg"`` and ``"kde"``. Anything with `fit` and `predict_proba` is cross-fitted.
+        Without `method`, passing `bandwidth`, `penalty`, `centers`, `clip` or ``scale=False``
+        gives uLSIF alone.
     formula : str, optional
         The features, such as ``"~ age + log(income)"`` or ``"~ . - y"``. By default, every column.
+    train_weights, test_weights : str or array_like, optional
+        The samples' own survey weights, or the columns that hold them.
+    calibrate : "auto", "exact" or False
+        Tilt the weights until the features' means agree: to within their sampling error, exactly,
+        or not at all. Only ``method="auto"`` is tilted unless you pass this.
     bandwidth, penalty : float, sequence of float or "auto"
         A value, a grid to choose from, or a grid from the data. The bandwidth is the kernels'
         standard deviation, in units of the features' own unless `scale` is False.
@@ -64,7 +76,7 @@ def densratio(
     scale : bool
         Whether to divide each feature by its standard deviation over both samples.
     seed : int
-        One seed gives one answer, whatever `n_jobs` is.
+        One seed gives one answer, whatever `n_jobs` is. In the default, it moves only uLSIF.
     n_jobs : int, optional
         Threads to use. By default, every core.
     progress : bool or "auto"
@@ -84,17 +96,27 @@ def densratio(
     >>> round(float(np.average(train, weights=ratio.weights)), 1)
     0.5
     """
-    options = {"method": method, "bandwidth": bandwidth, "penalty": penalty, "centers": centers}
-    options |= {"clip": clip, "relative": relative, "criterion": criterion, "scale": scale}
+    options = stated(bandwidth=bandwidth, penalty=penalty, centers=centers, clip=clip)
+    if not stated(method=method):
+        method = "ulsif" if options or scale is False else "auto"
+    options |= stated(calibrate="auto" if calibrate is True else calibrate)
+    options |= {"method": method, "relative": relative, "criterion": criterion, "scale": scale}
+    entry = ENTRIES[method_name(method)]
     seed, workers = seed_of(seed), Workers(n_jobs, progress, "densratio")
-    if method == "kmm" and is_lazy(train):
-        raise MixregError("method='kmm' needs train in memory. Pass train.compute(), or 'ulsif'.")
-    samples, lazy = paired(stand_in(train), stand_in(test), ("train", "test")), None
-    terms = FeatureTerms.of(formula, samples, caller_scope())
-    if is_lazy(train) or is_lazy(test):
-        coding, rows, lazy = read_partitions((train, test), samples, terms, seed)
-    else:
-        coding, rows = FeatureCoding.learn(terms, samples)
+    if not entry.predicts and is_lazy(train):
+        raise MixregError(f"Weights by {entry.title} need train in memory. Pass train.compute().")
+    samples, weights = (
+        paired(stand_in(train), stand_in(test), ("train", "test")),
+        (train_weights, test_weights),
+    )
+    reserved = [
+        *weight_columns(samples[0], train_weights),
+        *weight_columns(samples[1], test_weights),
+    ]
+    terms = FeatureTerms.of(formula, samples, caller_scope(), reserved)
+    coding, rows, frame, lazy = read_samples((train, test), samples, weights, terms, entry.is_stack)
     with workers:
-        fitted = FittedRatio.of(coding, rows, samples[0].indexed, options, seed, workers, lazy)
-    return DensratioResult(fitted)
+        indexed = samples[0].indexed
+        return DensratioResult(
+            FittedRatio.of(coding, rows, indexed, options, seed, workers, lazy, frame)
+        )

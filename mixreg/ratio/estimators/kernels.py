@@ -102,15 +102,14 @@ class Moments(NamedTuple):
 
 def moments(sample: Blocks, bases: Bases, workers: Workers, squares: bool = True) -> list[Moments]:
     """Return the moments in each basis, in one pass. Without `squares`, those are left empty."""
+    weighted = sample.weighted
 
-    def sums(block: Floats) -> Floats:
-        ones = np.ones((1, len(block)))
-        return np.array(
-            [
-                np.vstack([ones @ phi, phi.T @ phi]) if squares else ones @ phi
-                for phi in bases(block)
-            ]
-        )
+    def sums(block: Floats, mass: Floats) -> Floats:
+        if not squares:
+            return np.array([mass[None] @ phi for phi in bases(block)])
+        pairs = ((phi, phi * mass[:, None] if weighted else phi) for phi in bases(block))
+        return np.array([np.vstack([mass[None] @ phi, heavy.T @ phi]) for phi, heavy in pairs])
 
     size = len(sample)
-    return [Moments(size, table[0], table[1:]) for table in sample.total(sums, workers) / size]
+    tables = sample.weighted_total(sums, workers) / size
+    return [Moments(size, table[0], table[1:]) for table in tables]

@@ -67,15 +67,24 @@ def minimise(
     ridge: Floats,
     workers: Workers,
     tolerance: float = 1e-9,
+    propose: Callable[[Floats, Floats, Floats], Floats] | None = None,
 ) -> Optimum:
-    """Minimise the loss plus ``ridge @ coef**2``, until a step would gain under `tolerance`."""
+    """Minimise the loss plus ``ridge @ coef**2``, until a step would gain under `tolerance`.
+
+    Under constraints, `propose` takes the coefficients, slope and Hessian to the next coefficients.
+    """
     best = start if isinstance(start, Optimum) else Optimum(start, expand(start))
     for _ in range(_MOST_STEPS):
         workers.checkpoint()
         value = best.sums[0, 0] + ridge @ best.coef**2
         slope = best.sums[0, 1:] + 2 * ridge * best.coef
-        step = np.linalg.solve(best.hessian(ridge), slope)
-        if slope @ step < 2 * tolerance + 1e-13 * value:
+        hessian = best.hessian(ridge)
+        step = (
+            best.coef - propose(best.coef, slope, hessian)
+            if propose
+            else np.linalg.solve(hessian, slope)
+        )
+        if step @ hessian @ step < 2 * tolerance + 1e-13 * value:
             break
         for length in 0.5 ** np.arange(30):
             coef = best.coef - length * step

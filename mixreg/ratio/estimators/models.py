@@ -8,9 +8,13 @@ from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.ratio.estimators.kernels import KernelBasis, log_kernel_sums, squared_distances
 from mixreg.ratio.estimators.loss import LARGEST_RATIO, ratio_from_log
-from mixreg.ratio.estimators.polynomial import PolynomialBasis
+from mixreg.ratio.estimators.pieces import TermBasis
+from mixreg.ratio.estimators.scaling import bounded
 
-Basis = KernelBasis | PolynomialBasis
+LEAST_SQUARES = "uLSIF"
+"""The name of the member that every default stack has."""
+
+Basis = KernelBasis | TermBasis
 
 
 class RatioModel:
@@ -27,13 +31,13 @@ class RatioModel:
 
 @dataclass(frozen=True)
 class WeightsOnly(RatioModel):
-    """Stands for the formula that KMM does not have."""
+    """Stands for the formula that KMM does not have, or a classifier that a file cannot keep."""
 
     def evaluate(self, rows: Floats) -> Floats:
         """Refuse."""
         raise MixregError(
-            "KMM gives weights at the training rows only, so it cannot predict. "
-            "Use its weights, or another method such as 'ulsif'."
+            "This result has weights at the training rows only, so it cannot predict: KMM has no "
+            "formula, and a file holds no classifier. Use its weights, or the default method."
         )
 
 
@@ -75,3 +79,39 @@ class KernelRatio(RatioModel):
         distances = squared_distances(rows, self.basis.centers[used])
         logs = log_kernel_sums(distances, self.basis.bandwidth, self.coef[used])
         return np.minimum(logs, np.log(self.ceiling))
+
+
+@dataclass(frozen=True)
+class StackedRatio(RatioModel):
+    """A product of powers of the `members`, which see `bounded` rows.
+
+    The product is bent over at each of the `caps` on its log, and the results are averaged with the
+    `cap_shares`. `member_gains` are the members' own held-out gains in log-loss.
+    """
+
+    members: dict[str, RatioModel]
+    powers: Floats
+    member_gains: Floats
+    caps: Floats
+    cap_shares: Floats
+    intercept: float
+    ceiling: float
+
+    def log_evaluate(self, rows: Floats) -> Floats:
+        """Return the log of the ratio at each scaled row."""
+        rows, logs = bounded(rows), np.zeros(len(rows))
+        for member, power in zip(self.members.values(), self.powers, strict=True):
+            if power:
+                logs += power * member.log_evaluate(rows)
+        return self.finished(logs)
+
+    def finished(self, logs: Floats) -> Floats:
+        """Return the log of the ratio, given that of the product."""
+        logs = self.intercept + self.cap_shares @ capped(logs, self.caps)
+        return np.minimum(logs, np.log(self.ceiling))
+
+
+def capped(logs: Floats, caps: Floats) -> Floats:
+    """Return a smooth minimum of the logs and each cap, as cap × row."""
+    gaps = np.minimum(np.abs(logs - caps[:, None]), 15.0)
+    return np.minimum(logs, caps[:, None]) - np.log1p(np.exp(-3 * gaps)) / 3

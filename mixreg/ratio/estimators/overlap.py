@@ -1,4 +1,4 @@
-"""A check, apart from any fit, for test rows that lie where there are no training rows."""
+"""Checks for test rows that lie where there are no training rows."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from mixreg.ratio.estimators.kernels import squared_distances
 _WORRYING_SHARE = 0.4
 _FALSE_ALARM = 1e-3
 _ANCHORS = 128
+_MARGIN = 1e-9
+"""Rounding must not tell tied rows apart."""
 
 
 def share_outside(train: Floats, test: Floats) -> float:
@@ -25,16 +27,23 @@ def share_outside(train: Floats, test: Floats) -> float:
     def views(rows: Floats) -> Floats:
         return np.column_stack([rows @ direction, squared_distances(rows, anchors).min(axis=1)])
 
-    margin = 1e-9  # rounding must not tell tied rows apart
     findings = [
         ((test > train.max(axis=0)).sum(axis=0).max(), len(train), len(test)),
         ((test < train.min(axis=0)).sum(axis=0).max(), len(train), len(test)),
     ]
     edges = views(held).max(axis=0)
-    beyond = views(probes) > edges + margin * (1 + np.abs(edges))
+    beyond = views(probes) > edges + _MARGIN * (1 + np.abs(edges))
     findings.append((beyond.sum(axis=0).max(), len(held), len(probes)))
 
-    level = _FALSE_ALARM / (2 * train.shape[1] + 2)
+    return _worrying(findings, _FALSE_ALARM / (2 * train.shape[1] + 2))
+
+
+def share_beyond(train: Floats, test: Floats) -> float:
+    """Return the same share by held-out log ratios, which also see a hole amid training rows."""
+    return _worrying([((test > train.max() + _MARGIN).sum(), len(train), len(test))], _FALSE_ALARM)
+
+
+def _worrying(findings: list[tuple[int, int, int]], level: float) -> float:
     shares, poor = [], False
     for count, inside, size in findings:
         # The chance, under one law, that the `count` most extreme rows are all test rows.

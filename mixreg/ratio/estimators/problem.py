@@ -1,7 +1,7 @@
 """What every method is given, and what it gives back."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,10 +13,11 @@ from mixreg.core.workers import Workers
 from mixreg.ratio.estimators.blocks import Blocks, draw
 from mixreg.ratio.estimators.grids import GridAxis, Tuning, chosen_axis, ladder, search
 from mixreg.ratio.estimators.kernels import Spacing, spacing
+from mixreg.ratio.estimators.labelled import FOLDS, Labelled
 from mixreg.ratio.estimators.models import RatioModel
+from mixreg.ratio.estimators.scaling import FeatureLayout
 from mixreg.ratio.estimators.settings import RatioSettings
 
-FOLDS = 5
 ABSENT = GridAxis(np.array([np.nan]))
 TUNING_ROWS = 5000
 """Methods that iterate are tuned on this many rows of each sample, then fitted to all."""
@@ -33,6 +34,7 @@ class RatioProblem:
     settings: RatioSettings
     rng: np.random.Generator
     workers: Workers
+    layout: FeatureLayout
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -45,9 +47,16 @@ class RatioProblem:
         return spacing(np.vstack([pilot[:64] for pilot in self.pilots]), self.centers)
 
     @cached_property
-    def tuning_rows(self) -> tuple[Floats, Floats]:
+    def labelled(self) -> Labelled:
         """Shuffled training and test rows, up to `TUNING_ROWS` of each."""
-        return draw(self.train, TUNING_ROWS, self.rng), draw(self.test, TUNING_ROWS, self.rng)
+        return Labelled.of(
+            *(draw(s.packed(), TUNING_ROWS, self.rng) for s in (self.train, self.test))
+        )
+
+    @property
+    def tuning_rows(self) -> list[Floats]:
+        """The same rows, as two samples."""
+        return self.labelled.split(self.labelled.rows)
 
     def bandwidths(self) -> GridAxis:
         """Return the user's bandwidths, or doublings from the centres' spacing to their spread."""
@@ -92,9 +101,15 @@ def cross_validated(solve: Callable[..., Floats], train: Floats, test: Floats) -
 
 
 class Estimate(NamedTuple):
-    """A method's answer. `weights` is filled only by a method that has no formula for them."""
+    """A method's answer. `weights` is filled only if they are not the model's own values.
+
+    `gains` are held-out gains with their errors, by loss, beyond the one in `tuning`. `outside` is
+    the share of test rows that the model finds no training row for.
+    """
 
     model: RatioModel
     tuning: Tuning
     notes: tuple[str, ...] = ()
     weights: Floats = np.empty(0)
+    gains: Mapping[str, tuple[float, float]] = {}
+    outside: float = 0.0

@@ -1,10 +1,11 @@
-"""Quadratic programmes over coefficients that may not be negative, and LSIF's path of them."""
+"""Quadratic programmes over bounded coefficients, and LSIF's path of them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mixreg.core.arrays import Floats
+from mixreg.core.errors import MixregError
 
 _RIDGE = 1e-10
 _STEPS_PER_KERNEL = 20
@@ -25,6 +26,23 @@ def nonnegative_minimum(square: Floats, linear: Floats) -> Floats:
     root = np.linalg.cholesky(square)
     target = solve_triangular(root, linear, lower=True, check_finite=False)
     return nnls(root.T, target, maxiter=100 * len(linear))[0]
+
+
+def constrained_minimum(
+    square: Floats, linear: Floats, lower: Floats, upper: Floats, sums: Floats | None = None
+) -> Floats:
+    """Minimise the same, with bounds on x and then on ``sums @ x``."""
+    import daqp
+
+    sums = np.empty((0, len(linear))) if sums is None else sums
+    size = square.diagonal().max()
+    limit = 20 * len(linear) + 100
+    x, _, status, _ = daqp.solve(
+        square / size, -linear / size, sums, upper, lower, iter_limit=limit
+    )
+    if status < 1:
+        raise MixregError("A quadratic programme did not converge. Give a larger penalty.")
+    return x
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ then serves every penalty.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,9 @@ class RidgeRatio(NamedTuple):
     sizes: tuple[int, int]
     relative: float
 
-    def left_out(self, features: Floats, is_test: bool, penalties: Floats) -> Floats:
+    def left_out(
+        self, features: Floats, is_test: bool, penalties: Floats, mass: Floats | float = 1.0
+    ) -> Floats:
         """Return the clipped ratio at each row from a fit without it, as penalty × row."""
         system, size = self.short[is_test], self.sizes[is_test]
         share = (self.relative if is_test else 1 - self.relative) / (size - 1)
@@ -69,9 +71,9 @@ class RidgeRatio(NamedTuple):
         ratios = (inverse * system.target) @ rotated.T + 1 / system.mass
         leverage = inverse @ np.square(rotated, out=rotated).T + 1 / system.mass
         if is_test:
-            ratios += (ratios - leverage) / (size - 1)
+            ratios += (ratios - leverage) * (mass / np.maximum(size - mass, 1))
         if share:
-            ratios /= np.maximum(1 - share * leverage, 1e-14)
+            ratios /= np.maximum(1 - share * mass * leverage, 1e-14)
         return np.clip(ratios, 0.0, ceiling(self.relative), out=ratios)
 
 
@@ -115,11 +117,13 @@ def leave_one_out(
     """Return `loss_scores` for each basis and penalty, with one more pass over each sample."""
 
     def total(sample: Blocks, is_test: bool) -> Floats:
-        def sums(block: Floats) -> Floats:
-            pairs = zip(fits, bases(block), strict=True)
-            ratios = np.array([fit.left_out(phi, is_test, penalties) for fit, phi in pairs])
-            return loss_sums(ratios, is_test, fits[0].relative)
+        weighted = sample.weighted
 
-        return sample.total(sums, workers)
+        def sums(block: Floats, mass: Any) -> Floats:
+            pairs, mass = zip(fits, bases(block), strict=True), mass if weighted else 1.0
+            ratios = np.array([fit.left_out(phi, is_test, penalties, mass) for fit, phi in pairs])
+            return loss_sums(ratios, is_test, fits[0].relative, mass)
+
+        return sample.weighted_total(sums, workers)
 
     return loss_scores(total(train, False), total(test, True), fits[0].sizes)

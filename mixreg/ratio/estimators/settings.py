@@ -9,10 +9,9 @@ import numpy as np
 from mixreg.core.arguments import number, whole_number
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
-from mixreg.core.workers import Workers
 from mixreg.ratio.estimators.blocks import Blocks, as_rows, draw
 from mixreg.ratio.estimators.kernels import distinct
-from mixreg.ratio.estimators.scaling import FeatureScaling, pooled_scaling
+from mixreg.ratio.estimators.scaling import FeatureScaling
 
 PILOT_ROWS = 384
 MOST_CENTERS = 2000
@@ -33,6 +32,8 @@ class RatioSettings:
     criterion: str = "cv"
     scale: bool = True
     local: bool = False
+    calibrate: Any = False
+    classifier: Any = None
 
 
 def grid(name: str, given: object, *, zero: bool = False) -> tuple[float, ...]:
@@ -50,21 +51,18 @@ def grid(name: str, given: object, *, zero: bool = False) -> tuple[float, ...]:
     return tuple(checked)
 
 
-def place_kernels(
-    samples: Sequence[Blocks],
-    centers: int | Floats,
-    pooled: bool,
-    scale: bool,
-    rng: np.random.Generator,
-    workers: Workers,
-) -> tuple[FeatureScaling, tuple[Floats, Floats], Floats]:
-    """Return the scaling of two samples, a few scaled rows of each, and scaled kernel centres.
+def draw_pilots(samples: Sequence[Blocks], rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return a few random rows of each of two samples."""
+    return draw(samples[0], PILOT_ROWS, rng), draw(samples[1], PILOT_ROWS, rng)
 
-    `centers` are points, or a number of rows to draw: test rows, unless they are `pooled`.
-    """
-    pilots = [draw(sample, PILOT_ROWS, rng) for sample in samples]
-    scaling = pooled_scaling(samples, np.vstack(pilots), scale, workers)
-    sources = samples if pooled else samples[1:]
+
+def place_centers(
+    centers: int | Floats,
+    sources: Sequence[Blocks],
+    scaling: FeatureScaling,
+    rng: np.random.Generator,
+) -> Floats:
+    """Return scaled kernel centres: the points given, or that many random rows of the `sources`."""
     sizes = [len(sample) for sample in sources]
     if np.ndim(centers) == 0:
         count, given = min(whole_number("centers", centers), sum(sizes)), None
@@ -78,4 +76,4 @@ def place_kernels(
         starts = np.cumsum([0, *sizes[:-1]])
         parts = zip(sources, np.split(picks, picks.searchsorted(starts[1:])), starts, strict=True)
         given = distinct(np.vstack([sample.take(part - start) for sample, part, start in parts]))
-    return scaling, (scaling.apply(pilots[0]), scaling.apply(pilots[1])), scaling.apply(given)
+    return scaling.apply(given)

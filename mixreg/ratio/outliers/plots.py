@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from mixreg.core.arguments import one_of
 from mixreg.core.arrays import Bools, Floats, Ints
-from mixreg.ratio.drawing import MOST_POINTS, TRAIN, log_axis, thinned
-from mixreg.ratio.outliers import summary
+from mixreg.ratio.drawing import MOST_POINTS, TRAIN, log_axis, plainly, thinned
+from mixreg.ratio.outliers import blame, summary
 from mixreg.ratio.outliers.fitted import DEFAULT_FDR, FittedOutliers
 from mixreg.results.figures import ACCENT, INK, MUTED, Draw, brief, label, legend
 from mixreg.results.report import Section
@@ -24,8 +24,9 @@ CAPTIONS = {
 
 def plots(found: FittedOutliers) -> dict[str, Draw]:
     """Return the plots by their kinds."""
-    draws = zip(CAPTIONS, (_scores, _pvalues, _distribution, _features), strict=True)
-    return {kind: partial(draw, found) for kind, draw in draws}
+    pairs = zip(CAPTIONS, (_scores, _pvalues, _distribution, _features), strict=True)
+    draws: dict[str, Draw] = {kind: partial(draw, found) for kind, draw in pairs}
+    return plainly(draws if len(found.fit.scores) else {"distribution": draws["distribution"]})
 
 
 def sections(found: FittedOutliers) -> list[Section]:
@@ -36,7 +37,7 @@ def sections(found: FittedOutliers) -> list[Section]:
         Section("Screening", [*summary.description(found, DEFAULT_FDR), *notes]),
         Section("Scores", plots={CAPTIONS[kind]: draw for kind, draw in plots(found).items()}),
         Section("The most outlying candidates", summary.highest(found, listed)),
-    ]
+    ][: 3 if len(found.fit.scores) else 2]
 
 
 def _marked(ax: Axes, x: np.ndarray, y: Floats, flags: Bools) -> None:
@@ -61,7 +62,12 @@ def _scores(found: FittedOutliers, ax: Axes, fdr: float = DEFAULT_FDR) -> None:
     _marked(ax, np.arange(len(values)), values, flags)
     ax.axhline(np.quantile(usual, 0.95), color=MUTED, linewidth=1, linestyle="--")
     ax.lines[-1].set_label("95% of the reference")
-    for at, name in zip(found.ranking[:3], found.top(3).index, strict=True):
+    named: list[int] = []
+    for at, name in zip(found.ranking[:3], blame.top(found, 3).index, strict=True):
+        near = np.abs(np.subtract(named, at)) < len(values) / 5
+        if (near & (np.abs(values[named] - values[at]) < np.ptp(values) / 20)).any():
+            continue  # the labels would overlap
+        named.append(at)
         ax.plot(at, values[at], ".", color=ACCENT if flags[at] else TRAIN, markersize=1)
         side = "right" if at > 0.8 * len(values) else "left"
         ax.annotate(f" {brief(name, 16)} ", (at, values[at]), va="bottom", ha=side, fontsize=7)
@@ -93,6 +99,8 @@ def _pvalues(found: FittedOutliers, ax: Axes, fdr: float = DEFAULT_FDR) -> None:
 def _distribution(found: FittedOutliers, ax: Axes, fdr: float = DEFAULT_FDR) -> None:
     candidates, reference = np.sort(found.fit.scores), found.fit.calibration
     for values, name, shade in (reference, "reference", MUTED), (candidates, "candidates", TRAIN):
+        if not len(values):
+            continue
         above = np.unique(np.geomspace(1, len(values), MOST_POINTS).round().astype(int))[::-1]
         ax.step(values[-above], above / len(values), where="pre", color=shade, label=name)
     log_axis(ax, "y")
@@ -118,7 +126,7 @@ def _features(
         )
         ax.set_yticks([0, 1], ["reference", "candidates"])
     else:
-        worst = np.abs(found.standardised(found.ranking[: max(flags.sum(), 5)])).mean(axis=0)
+        worst = np.median(blame.oddness(found, found.ranking[: max(flags.sum(), 5)])[1], axis=0)
         ranked = [names[at] for at in np.argsort(-worst, kind="stable") if names[at] not in (x, y)]
         pair = [
             ranked.pop(0) if name is None else one_of(side, name, names)

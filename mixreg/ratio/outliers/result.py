@@ -1,11 +1,12 @@
 """The result of `outliers`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
-from mixreg.ratio.estimators.conformal import benjamini_hochberg
-from mixreg.ratio.outliers import summary
+from mixreg.ratio.estimators.scores.conformal import benjamini_hochberg
+from mixreg.ratio.outliers import blame, summary
 from mixreg.ratio.outliers.fitted import DEFAULT_FDR, FittedOutliers
 from mixreg.ratio.result import RatioResult
 from mixreg.results.numbers import counted
@@ -29,7 +30,7 @@ class OutliersResult(RatioResult[FittedOutliers]):
 
     @property
     def scores(self) -> pd.Series:
-        """Minus the log of the ratio: higher is more outlying. Only their order has a meaning."""
+        """Higher is more outlying. Only their order has a meaning."""
         return self.fitted.candidates.series(self.fitted.fit.scores, "score")
 
     @property
@@ -63,10 +64,26 @@ class OutliersResult(RatioResult[FittedOutliers]):
         Returns
         -------
         Series of bool
-            An incomplete candidate is NA, and the dtype is then pandas' nullable boolean.
+            A candidate that a ratio left out is NA, and the dtype is then pandas' nullable boolean.
         """
         flags = self.fitted.candidates.series(self.fitted.fit.flag(fdr).astype(float), "outlier")
         return flags.astype("boolean" if self.fitted.candidates.n_dropped else bool)
+
+    def predict(self, rows: Any) -> pd.DataFrame:
+        """Score new rows against the reference, without a refit.
+
+        Parameters
+        ----------
+        rows : DataFrame, Series, dict or array_like
+            With the columns of the reference. A gap or a new level counts towards the score.
+
+        Returns
+        -------
+        DataFrame
+            The `score` and `p_value` of each row, and its `q_value`: the least false discovery
+            rate that flags it among these rows.
+        """
+        return self.fitted.predict(rows)
 
     def top(self, n: int = 10) -> pd.DataFrame:
         """Return the most outlying candidates, each with the feature that stands out most.
@@ -81,7 +98,7 @@ class OutliersResult(RatioResult[FittedOutliers]):
             `score`, `p_value`, `q_value`, and the `feature` with its `value` and its `z`: the
             distance from the reference's mean, in the reference's standard deviations.
         """
-        return self.fitted.top(n)
+        return blame.top(self.fitted, n)
 
     def summary(self, fdr: float = DEFAULT_FDR) -> Summary:
         """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`."""
@@ -92,4 +109,6 @@ class OutliersResult(RatioResult[FittedOutliers]):
         )
 
     def _headline(self) -> str:
+        if not len(self.fitted.candidates.kept):
+            return "A reference for outliers"
         return f"Outliers among {counted(len(self.fitted.fit.scores), 'candidate')}"

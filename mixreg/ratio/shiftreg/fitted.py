@@ -1,17 +1,20 @@
 """A weighted regression with its samples: what the result, its views and its file share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from mixreg.core.arrays import Floats
 from mixreg.core.state import State, require
-from mixreg.formula.columns import Rows, Schema
+from mixreg.formula.columns import Rows, Schema, observed_levels
+from mixreg.formula.responses import DECLARED_FACTOR
 from mixreg.formula.state import read_rows, read_schema, rows_state
 from mixreg.formula.tokens import restore
 from mixreg.ratio.densratio.fitted import FittedRatio
-from mixreg.ratio.estimators.flattening import Flattening, checked_weights, flattened
 from mixreg.ratio.estimators.grids import Tuning
+from mixreg.ratio.estimators.regression.flattening import Flattening, checked_weights, flattened
 from mixreg.ratio.estimators.state import read_tuning
+from mixreg.ratio.features.columns import Levels
 from mixreg.ratio.shiftreg.models import KernelModel, TermsModel
 from mixreg.ratio.shiftreg.response import ShiftResponse
 
@@ -79,6 +82,20 @@ class FittedShift:
     def notes(self) -> list[str]:
         """What to know before trusting the fit."""
         return list(dict.fromkeys([*(self.ratio.notes if self.ratio else []), *self.model.notes]))
+
+    @cached_property
+    def levels(self) -> Levels:
+        """Each column's levels or None, where numbers that the formula calls a factor have some."""
+        if isinstance(self.model, KernelModel):
+            return self.schema.levels | self.model.coding.plain
+        pieces = (piece for term in self.model.design.terms for piece in term.split(":"))
+        declared = {found[1] for found in map(DECLARED_FACTOR.fullmatch, pieces) if found}
+        known = {
+            restore(key): observed_levels(self.train.clean[key])
+            for key in declared
+            if key in self.train.clean
+        }
+        return self.schema.levels | known
 
     def predict(self, rows: Rows) -> Floats:
         """Return the mean, the chance of the second of two classes, or that of each of more."""

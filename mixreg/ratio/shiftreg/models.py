@@ -16,10 +16,15 @@ from mixreg.core.workers import Workers
 from mixreg.formula.columns import Rows
 from mixreg.formula.matrices import Design, is_offset
 from mixreg.formula.state import design_state, read_design
-from mixreg.ratio.estimators.flattening import Flattening, choose_flattening, steady_logistic
-from mixreg.ratio.estimators.kernel_regression import KernelRegression
+from mixreg.formula.tokens import restore
+from mixreg.ratio.estimators.regression.flattening import (
+    Flattening,
+    choose_flattening,
+    steady_logistic,
+)
+from mixreg.ratio.estimators.regression.kernel_regression import KernelRegression
 from mixreg.ratio.estimators.state import read_basis, read_scaling
-from mixreg.ratio.features import FeatureCoding
+from mixreg.ratio.features.coding import FeatureCoding
 from mixreg.ratio.shiftreg.response import ShiftResponse
 from mixreg.results.coefficients import wald_table
 from mixreg.results.numbers import listed
@@ -193,7 +198,9 @@ class KernelModel:
 
     def predict(self, rows: Rows, family: str) -> Floats:
         """Return the mean, the chance of the second of two classes, or that of each of more."""
-        values = self.regression.predict(self.coding.code(rows).matrix)
+        values = self.regression.predict(
+            self.coding.code(rows.clean.rename(columns=restore)).matrix
+        )
         if self.offset:
             values += self.offset.matrix(rows).sum(axis=0)
         return values[:, 1] if family == "binomial" else values

@@ -19,17 +19,18 @@ from mixreg.ratio.drawing import (
     bulk,
     captioned,
     group_means,
+    plainly,
     thinned,
     tuning_curves,
     weight_histogram,
 )
-from mixreg.ratio.estimators.diagnostics import effective_size
+from mixreg.ratio.estimators.blocks import effective_size
 from mixreg.ratio.shiftreg import summary
 from mixreg.ratio.shiftreg.fitted import FittedShift
 from mixreg.ratio.shiftreg.models import TermsModel
 from mixreg.results.figures import ACCENT, INK, MUTED, Draw, brief, label, legend
 from mixreg.results.report import Section
-from mixreg.results.summary import note_blocks
+from mixreg.results.summary import Paragraph, note_blocks
 
 CAPTIONS = ratio_plots.CAPTIONS | {
     "fit": "The fit should be good where the weights are large.",
@@ -52,7 +53,7 @@ def plots(fit: FittedShift) -> dict[str, Draw]:
         draws["balance"] = ratio_plots.plots(fit.ratio)["balance"]
     if fit.response.family != "multinomial":
         draws["residuals"] = partial(_residuals, fit)
-    return draws
+    return plainly(draws)
 
 
 def sections(fit: FittedShift) -> list[Section]:
@@ -65,6 +66,7 @@ def sections(fit: FittedShift) -> list[Section]:
     ]
     if fit.ratio:
         blocks = [*ratio_summary.weights(fit.ratio), *ratio_summary.balance(fit.ratio, 200)]
+        blocks.append(Paragraph(ratio_summary.verdict(fit.ratio)))
         draws = captioned(ratio_plots.plots(fit.ratio), CAPTIONS, "ratio", "balance")
         parts.append(Section("The full weights", blocks, draws))
     return parts

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixreg.core.arguments import number
+from mixreg.core.arguments import number, one_of
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.formula.columns import Rows
 from mixreg.formula.matrices import is_offset
 from mixreg.ratio.densratio.result import DensratioResult
-from mixreg.ratio.estimators.diagnostics import effective_size
+from mixreg.ratio.estimators.blocks import effective_size
+from mixreg.ratio.features.columns import read_column, unseen_rows
+from mixreg.ratio.features.samples import as_sample
 from mixreg.ratio.result import RatioResult
-from mixreg.ratio.samples import as_sample
 from mixreg.ratio.shiftreg import summary
 from mixreg.ratio.shiftreg.fitted import FittedShift
 from mixreg.ratio.shiftreg.models import KernelModel, TermsModel
@@ -71,29 +72,33 @@ class ShiftregResult(RatioResult[FittedShift]):
         """The effective sample size of `weights`."""
         return effective_size(self.fitted.flattening.weights)
 
-    def predict(self, newdata: Any = None) -> pd.Series | pd.DataFrame:
+    def predict(self, newdata: Any = None, *, unseen: str = "error") -> pd.Series | pd.DataFrame:
         """Return the mean of the response, or a classifier's probabilities.
 
         Parameters
         ----------
         newdata : DataFrame, optional
             By default, the training rows.
+        unseen : str
+            A level that the fit has not seen is an ``"error"``, or gives ``"nan"`` in its row.
 
         Returns
         -------
         Series or DataFrame
             For two classes, the probability of the second. For more, a column per class.
         """
-        rows = self._rows(newdata)
+        rows = self._rows(newdata, unseen)
         return self._labelled(self.fitted.predict(rows), rows, self.fitted.response.name)
 
-    def classify(self, newdata: Any = None) -> pd.Series:
+    def classify(self, newdata: Any = None, *, unseen: str = "error") -> pd.Series:
         """Return the most probable class of each row.
 
         Parameters
         ----------
         newdata : DataFrame, optional
             By default, the training rows.
+        unseen : str
+            A level that the fit has not seen is an ``"error"``, or gives ``"nan"`` in its row.
 
         Returns
         -------
@@ -104,7 +109,7 @@ class ShiftregResult(RatioResult[FittedShift]):
             raise MixregError(
                 f"{self.fitted.response.name!r} is a number, not a class. Use predict()."
             )
-        rows = self._rows(newdata)
+        rows = self._rows(newdata, unseen)
         chances, codes = self.fitted.predict(rows), np.full(len(rows.kept), -1)
         codes[rows.kept] = chances > 0.5 if chances.ndim == 1 else chances.argmax(axis=1)
         labels = pd.Categorical.from_codes(codes, self.classes)
@@ -192,13 +197,17 @@ class ShiftregResult(RatioResult[FittedShift]):
             raise MixregError("The kernel model has no coefficients of terms. Use model='terms'.")
         return self.fitted.model
 
-    def _rows(self, newdata: Any) -> Rows:
+    def _rows(self, newdata: Any, unseen: str) -> Rows:
+        one_of("unseen", unseen, ("error", "nan"))
         if newdata is None:
             return self.fitted.train
         columns = self.fitted.model.columns
         sample = as_sample(newdata, "newdata", columns)
         order = columns if len(columns) == 1 else ()
-        return self.fitted.schema.read(sample.having(columns, order).frame, columns)
+        frame, levels = sample.having(columns, order).frame, self.fitted.levels
+        codes = {name: read_column(frame, name, levels[name]) for name in columns if levels[name]}
+        is_new = unseen_rows(frame, codes, levels, refuse=unseen == "error")
+        return self.fitted.schema.read(frame, columns, ~is_new)
 
     def _labelled(self, values: Floats, rows: Rows, name: str) -> pd.Series | pd.DataFrame:
         if values.ndim == 1:

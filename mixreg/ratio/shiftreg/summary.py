@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from mixreg.ratio.estimators.diagnostics import effective_size
-from mixreg.ratio.estimators.methods import METHODS
+from mixreg.ratio.estimators.blocks import effective_size
 from mixreg.ratio.shiftreg.fitted import FittedShift
 from mixreg.ratio.shiftreg.models import KernelModel
-from mixreg.ratio.wording import left_out, tuning_table
+from mixreg.ratio.wording import left_out, method_title, tuning_table
 from mixreg.results.coefficients import coefficient_blocks
 from mixreg.results.numbers import count, counted, listed, significant
 from mixreg.results.summary import Block, Facts, Heading, Paragraph, Summary, Table, note_blocks
@@ -48,7 +47,7 @@ def description(fit: FittedShift) -> list[Block]:
     dropped = int((~fit.train.kept).sum()), int((~fit.test.kept).sum())
     source = "as given"
     if fit.ratio:
-        method, features = METHODS[fit.ratio.fit.method].title, listed(fit.ratio.coding.names, 4)
+        method, features = method_title(fit.ratio.fit), listed(fit.ratio.coding.columns, 4)
         tuning = fit.ratio.fit.tuning
         if "model" in tuning.table:
             method = f"the {tuning.table['model'][tuning.chosen]} model"

@@ -16,10 +16,12 @@ from mixreg.formula.sources import Sources
 from mixreg.formula.translator import caller_scope, one_side, sides
 from mixreg.ratio.densratio.fitted import FittedRatio
 from mixreg.ratio.densratio.result import DensratioResult
-from mixreg.ratio.estimators.flattening import Flattening, checked_powers
-from mixreg.ratio.estimators.kernel_regression import fit_kernel_regression
-from mixreg.ratio.features import FeatureCoding, FeatureTerms
-from mixreg.ratio.samples import GivenSample, as_sample, row_weights
+from mixreg.ratio.estimators.methods import ENTRIES, method_name
+from mixreg.ratio.estimators.regression.flattening import Flattening, checked_powers
+from mixreg.ratio.estimators.regression.kernel_regression import fit_kernel_regression
+from mixreg.ratio.features.learning import learn_coding
+from mixreg.ratio.features.samples import GivenSample, as_sample, row_weights
+from mixreg.ratio.features.terms import FeatureTerms
 from mixreg.ratio.shiftreg.fitted import FittedShift
 from mixreg.ratio.shiftreg.models import KernelModel, TermsModel
 from mixreg.ratio.shiftreg.response import ShiftResponse
@@ -37,7 +39,7 @@ def shiftreg(
     family: str = "auto",
     flatten: float | Sequence[float] | str = "auto",
     ratio: Any = None,
-    method: str = "auto",
+    method: Any = "auto",
     bandwidth: float | Sequence[float] | str = "auto",
     penalty: float | Sequence[float] | str = "auto",
     centers: Any = 50,
@@ -69,7 +71,7 @@ def shiftreg(
     ratio : str, the result of `densratio`, or array_like, optional
         By default the ratio is estimated from the columns that the predictors use. Give a formula
         such as ``"~ age + region"`` for other features, a fitted ratio, or the weights themselves.
-    method : str
+    method : str or classifier
         How to estimate the ratio, as for `densratio`. ``"ulsif"`` is faster, but leaves some weight
         on rows far from `test`, and those pull hard on a regression.
     bandwidth, penalty, centers
@@ -109,14 +111,16 @@ def shiftreg(
         raise MixregError(f"shiftreg takes one response, but {formula!r} has several.")
     shifted = _ratio_terms(ratio, sources, samples, scope) if is_estimated else None
     estimate = ratio.fitted if isinstance(ratio, DensratioResult) else None
-    given = (
-        None
-        if is_estimated
-        else row_weights(frame, ratio.weights_for(frame) if estimate else ratio, "ratio")
+    given = None
+    if not is_estimated:
+        given = row_weights(frame, ratio.weights_for(frame) if estimate else ratio, "ratio")
+    # A gap in a column that only the ratio reads need not cost the regression its row.
+    keep_gaps = ENTRIES[method_name(method)].is_stack
+    extra = shifted if shifted and not keep_gaps else FeatureTerms([], [], [], {})
+    columns, factors = (
+        dict.fromkeys(sources.columns + extra.columns),
+        sources.factors + extra.factors,
     )
-
-    columns = dict.fromkeys(sources.columns + (shifted.columns if shifted else []))
-    factors = sources.factors + (shifted.factors if shifted else [])
     schema, rows = Schema.learn(
         frame, columns, factors, None if given is None else ~np.isnan(given)
     )
@@ -138,7 +142,8 @@ def shiftreg(
 
     with workers:
         if shifted:
-            coded = FeatureCoding.learn(shifted, samples, rows.kept)
+            usable = rows.kept, targets.kept if keep_gaps else None
+            coded = learn_coding(shifted, samples, usable, keep_gaps=keep_gaps)
             estimate = FittedRatio.of(*coded, True, {"method": method}, seed, workers)
             weights = estimate.fit.weights
         elif given is not None:
@@ -205,7 +210,7 @@ def _kernel_model(
 ) -> tuple[KernelModel, Flattening]:
     terms = [str(term) for term in terms_of(sources.predictors[0])]
     features = FeatureTerms.among([term for term in terms if not is_offset(term)], sources.captured)
-    coding, (train, test) = FeatureCoding.learn(features, samples, rows.kept)
+    coding, (train, test) = learn_coding(features, samples, (rows.kept, None))
     offset, y = None, response.values
     if offsets := list(filter(is_offset, terms)):
         if response.classes:

@@ -3,7 +3,7 @@ import pytest
 
 from mixreg.core.workers import Workers
 from mixreg.ratio.estimators.blocks import as_blocks
-from mixreg.ratio.estimators.diagnostics import diagnose
+from mixreg.ratio.estimators.inference.diagnostics import diagnose
 
 
 @pytest.fixture(autouse=True)

@@ -6,9 +6,9 @@ from sklearn.metrics import roc_auc_score
 
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.ratio.estimators.conformal import benjamini_hochberg, fit_outliers
+from mixreg.ratio.estimators.inference.permutation import permutation_test
 from mixreg.ratio.estimators.methods import METHODS
-from mixreg.ratio.estimators.permutation import permutation_test
+from mixreg.ratio.estimators.scores.conformal import benjamini_hochberg, by_ratio
 
 
 def test_permutation_test_keeps_its_level():
@@ -44,7 +44,7 @@ def test_outlier_pvalues_keep_their_level_and_the_false_discovery_rate():
     for seed in range(100):
         reference, candidates = rng.normal(size=(200, 3)), rng.normal(size=(60, 3))
         candidates[:10] += 3.5
-        fit = fit_outliers(reference, candidates, centers=15, seed=seed)
+        fit = by_ratio(reference, candidates, centers=15, seed=seed)
         flags = fit.flag(0.2)
         levels.append(np.mean(fit.pvalues[10:] <= 0.1))
         false.append(flags[10:].sum() / max(flags.sum(), 1))
@@ -59,7 +59,7 @@ def test_outliers_score_high(method):
     rng = np.random.default_rng(0)
     reference, candidates = rng.normal(size=(400, 2)), rng.normal(size=(200, 2))
     candidates[:20] += 4
-    fit = fit_outliers(reference, candidates, method=method, centers=30)
+    fit = by_ratio(reference, candidates, method=method, centers=30)
     assert roc_auc_score(np.arange(200) < 20, fit.scores) > 0.98
 
 
@@ -68,13 +68,13 @@ def test_a_lone_outlier_is_found_between_clusters_or_far_away(outlier):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(600, 2)) + rng.choice([-8, 8], size=(600, 1))
     rows[-1] = outlier
-    fit = fit_outliers(rows[:400], rows[400:])
+    fit = by_ratio(rows[:400], rows[400:])
     assert fit.scores.argmax() == 199
     assert fit.pvalues[-1] == fit.least_pvalue
     assert fit.least_flagged(0.1) == 10
 
 
 def test_tied_candidates_are_not_outliers():
-    assert (fit_outliers(np.ones((50, 1)), np.ones((7, 1))).pvalues == 1).all()
+    assert (by_ratio(np.ones((50, 1)), np.ones((7, 1))).pvalues == 1).all()
     with pytest.raises(MixregError, match="reference rows"):
-        fit_outliers(np.ones((3, 1)), np.ones((7, 1)))
+        by_ratio(np.ones((3, 1)), np.ones((7, 1)))

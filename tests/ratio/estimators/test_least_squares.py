@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.optimize import lsq_linear
 
 from mixreg.ratio.estimators import quadratic
-from mixreg.ratio.estimators.bounds import lsif_path, ulsif_bounds
 from mixreg.ratio.estimators.fitting import fit_ratio
-from mixreg.ratio.estimators.lsif import information_criterion
+from mixreg.ratio.estimators.inference.bounds import lsif_path, ulsif_bounds
+from mixreg.ratio.estimators.named.lsif import information_criterion
 
 # Nitric oxide in the ethanol data of Brinkman (1981).
 NO = np.fromstring(

@@ -10,8 +10,7 @@ from mixreg.core.errors import MixregError
 from mixreg.core.partitions import InMemory
 from mixreg.core.workers import Workers
 from mixreg.ratio.estimators import problem
-from mixreg.ratio.estimators.blocks import Blocks
-from mixreg.ratio.estimators.diagnostics import effective_size
+from mixreg.ratio.estimators.blocks import Blocks, effective_size
 from mixreg.ratio.estimators.fitting import fit_ratio
 from mixreg.ratio.estimators.methods import METHODS
 

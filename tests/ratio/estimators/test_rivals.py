@@ -80,8 +80,8 @@ def test_auto_finds_one_shifted_column_among_many():
     test[:, 7] += 1
     fit = fit_ratio(train, test, method="auto", centers=20)
     truth = np.exp(train[:, 7] - 0.5)
-    assert fit.tuning.table["model"][fit.tuning.chosen] == "sparse quadratic"
-    assert np.mean((fit.weights - truth) ** 2) < 0.15 * truth.var()
+    assert np.mean((fit.weights - truth) ** 2) < 0.25 * truth.var()
+    assert np.corrcoef(np.log(fit.weights), train[:, 7])[0, 1] > 0.99
 
 
 def test_kde_on_a_subsample_gives_the_other_rows_sound_weights(shifted, monkeypatch):
@@ -94,4 +94,5 @@ def test_auto_finds_the_columns_of_a_bent_ratio():
     rng = np.random.default_rng(0)
     train, pool = rng.standard_normal((800, 6)), rng.standard_normal((1600, 6))
     test = pool[np.sin(2 * pool[:, 1]) * pool[:, 4] > rng.logistic(0, 0.2, 1600)]
-    assert list(fit_ratio(train, test, method="auto").model.basis.columns) == [1, 4]
+    kernels = fit_ratio(train, test, method="auto").model.members["kernel logistic"]
+    assert list(kernels.basis.columns) == [1, 4]

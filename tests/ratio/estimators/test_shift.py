@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from mixreg.core.errors import MixregError
-from mixreg.ratio.estimators.flattening import choose_flattening
-from mixreg.ratio.estimators.kernel_regression import fit_kernel_regression
+from mixreg.ratio.estimators.regression.flattening import choose_flattening
+from mixreg.ratio.estimators.regression.kernel_regression import fit_kernel_regression
 
 
 def orthonormal(*columns):

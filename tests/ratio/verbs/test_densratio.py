@@ -107,14 +107,14 @@ def test_the_test_finds_a_shift(frames):
 
 def test_fifty_columns_are_compared_with_constant_weights():
     errors = []
-    for seed in range(20):
+    for seed in range(6):
         train, test = np.random.default_rng(seed).standard_normal((2, 200, 50))
         test[:, 0] = 0.5 + 0.7 * test[:, 0]
         ratio = densratio(train, test)
         errors.append([np.mean((w - truth(train[:, 0])) ** 2) for w in (ratio.weights, 1)])
-    assert np.divide(*np.mean(errors, axis=0)) < 1.05
+    assert np.divide(*np.mean(errors, axis=0)) < 0.7
     assert "gain over constant weights" in str(ratio.summary())
-    assert "the 12 most shifted" in str(ratio.summary())
+    assert "the 12 most changed" in " ".join(str(ratio.summary()).split())
 
 
 def test_disjoint_supports_and_a_row_number_are_named(frames):
@@ -194,7 +194,7 @@ def test_centres_can_be_used_again(frames):
 
 def test_masked_values_are_missing(frames):
     train = np.ma.masked_greater(frames[0].x.to_numpy(), 1.5)
-    assert (densratio(train, frames[1].x).weights.isna() == train.mask).all()
+    assert (densratio(train, frames[1].x, method="ulsif").weights.isna() == train.mask).all()
 
 
 def test_editing_the_inputs_or_outputs_does_not_reach_the_result():

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from mixreg import MixregError, MixregWarning, densratio, load, outliers
 from mixreg.formula import lazy
-from mixreg.ratio.densratio import partitioned
+from mixreg.ratio.densratio import reading
 
 OPTIONS = {"formula": "~ scale(x) + z + g", "centers": 15}
 
@@ -19,7 +19,7 @@ OPTIONS = {"formula": "~ scale(x) + z + g", "centers": 15}
 def sorted_frames(shifted_frames, monkeypatch):
     """Samples whose partitions differ in their levels, and outnumber what a result keeps."""
     monkeypatch.setattr(lazy, "REFERENCE_ROWS", 50)
-    monkeypatch.setattr(partitioned, "KEPT_ROWS", 100)
+    monkeypatch.setattr(reading, "KEPT_ROWS", 100)
     train, test = (f.sort_values("g", ignore_index=True) for f in shifted_frames(900, 600))
     train.loc[[7, 800], "x"], train.loc[899, "g"] = np.nan, "rare"
     return train, test
@@ -53,6 +53,16 @@ class TestWithoutACluster:
         ratio = densratio(da.from_array(train, (70, 1)), da.from_array(test, (60, 2)), **options)
         expected = densratio(train, test, **options).weights
         assert_allclose(ratio.weights.compute(), expected, atol=1e-5)
+
+    def test_the_default_with_gaps_and_survey_weights(self, sorted_frames):
+        train, test = (frame.assign(w=1 + frame.z**2) for frame in sorted_frames)
+        options = {"formula": "~ x + z + g", "train_weights": "w", "test_weights": "w"}
+        expected = densratio(train, test, **options)
+        ratio = densratio(dd.from_pandas(train, 3), dd.from_pandas(test, 2), **options)
+        assert_allclose(ratio.weights.compute(), expected.weights, atol=1e-6)
+        assert_allclose(ratio.mean("y"), expected.mean("y"), rtol=1e-6)
+        assert ratio.verdict == expected.verdict
+        assert sorted(ratio.drivers().index) == ["g", "x", "z"]
 
     def test_one_sample_in_memory_and_an_empty_partition(self, frames):
         train, test = frames[0].x, frames[1].x.sort_values(ignore_index=True)

@@ -37,7 +37,7 @@ def test_every_result_is_saved(verb, frames, tmp_path):
     result = verb(*frames, "ns(x, 3) + g")
     for copy in copies(result, tmp_path):
         assert str(copy.summary()) == str(result.summary())
-        if hasattr(result, "predict"):
+        if verb.__name__ != "_outliers":
             assert copy.predict(frames[1]).equals(result.predict(frames[1]))
         else:
             assert copy.pvalues.equals(result.pvalues)

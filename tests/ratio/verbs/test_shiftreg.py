@@ -32,7 +32,7 @@ def test_least_squares_and_its_sandwich(frames):
     assert_allclose(fit.tidy()["unweighted"], np.linalg.lstsq(x, y)[0])
     assert_allclose(fit.conf_int(0.1)["upper"], fit.params + 1.644854 * fit.bse, rtol=1e-6)
     pd.testing.assert_series_equal(fit.to_statsmodels().bse, fit.bse, check_names=False)
-    ratio = densratio(train, test, formula="~ x + z").weights
+    ratio = densratio(train, test, formula="~ x + z", method="ulsif").weights
     assert np.corrcoef(w**2, ratio)[0, 1] > 0.9999
 
 
@@ -102,8 +102,8 @@ def test_several_classes():
 
 def test_a_ratio_in_any_form(frames):
     train, test = frames[0].sample(frac=1, random_state=1), frames[1]
-    ratio = densratio(train.x, test.x)
-    from_arrays, w = densratio(train.x.to_numpy(), test.x), ratio.weights
+    ratio = densratio(train.x, test.x, method="ulsif")
+    from_arrays, w = densratio(train.x.to_numpy(), test.x, method="ulsif"), ratio.weights
     for given in "~ x", ratio, from_arrays, w, w.sort_index(), w.tolist(), "w":
         fit = shiftreg("y ~ 1", train.assign(w=w), test, ratio=given, flatten=1)
         assert fit.params.item() == pytest.approx(np.average(train.y, weights=w), rel=2e-3)

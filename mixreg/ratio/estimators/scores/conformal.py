@@ -1,19 +1,22 @@
-"""Outlier scores from a ratio, with conformal p-values and control of false discoveries."""
+"""Outlier scores, with conformal p-values and control of false discoveries."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from mixreg.core.arguments import number, one_of
+from mixreg.core.arguments import number
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.ratio.estimators.fitting import RatioFit, fit_ratio
 from mixreg.ratio.estimators.loss import LARGEST_RATIO
 from mixreg.ratio.estimators.methods import METHODS
+from mixreg.ratio.estimators.scores.neighbours import Neighbours
 
 _LEAST_REFERENCE = 4
+_TIE = 1e-4
+"""Scores by neighbours this close are equal: a row in single precision is the same row."""
 
 
 @dataclass(frozen=True)
@@ -22,18 +25,18 @@ class OutlierFit:
 
     Attributes
     ----------
-    ratio : RatioFit
-        Reference over candidates: its "test" sample is part of the reference, and its "train"
-        sample is the rest of the reference among the candidates. It keeps no weights.
+    scorer : Neighbours or RatioFit
+        A ratio is reference over candidates: its "test" sample is part of the reference, and its
+        "train" sample is the rest of the reference among the candidates. It keeps no weights.
     scores : array
-        Minus the log of the ratio at each candidate. Higher is more outlying.
+        Higher is more outlying.
     pvalues : array
         Each is valid if its candidate is exchangeable with the reference rows.
     calibration : array
         The sorted scores of the reference rows that the candidates are ranked among.
     """
 
-    ratio: RatioFit
+    scorer: Neighbours | RatioFit
     scores: Floats
     pvalues: Floats
     calibration: Floats
@@ -62,7 +65,32 @@ def benjamini_hochberg(pvalues: Floats) -> Floats:
     return adjusted
 
 
-def fit_outliers(
+def ranked_pvalues(calibration: Floats, scores: Floats, tolerance: Any = _TIE) -> Floats:
+    """Return conformal p-values. Equal rows can differ in their last digits, and must still tie."""
+    below = calibration.searchsorted(scores - tolerance)
+    return (1 + len(calibration) - below) / (len(calibration) + 1)
+
+
+def _check_sizes(reference: int, candidates: int, least: int) -> None:
+    if reference < _LEAST_REFERENCE:
+        raise MixregError(
+            f"Outliers need at least {_LEAST_REFERENCE} complete reference rows, not {reference}."
+        )
+    if candidates < least:
+        raise MixregError("A ratio needs candidates. Only the default method can do without.")
+
+
+def by_neighbours(
+    reference: Floats, candidates: Floats, is_factor: Bools, seed: int, workers: Workers
+) -> OutlierFit:
+    """Score the `candidates` against a clean `reference` of numbers and levels' codes."""
+    _check_sizes(len(reference), len(candidates), 0)
+    scorer = Neighbours.of(reference, is_factor, seed, workers)
+    calibration, scores = np.sort(scorer.own_scores(workers)), scorer.scores(candidates, workers)
+    return OutlierFit(scorer, scores, ranked_pvalues(calibration, scores), calibration)
+
+
+def by_ratio(
     reference: Floats,
     candidates: Floats,
     *,
@@ -72,16 +100,12 @@ def fit_outliers(
     workers: Workers | None = None,
     **options: Any,
 ) -> OutlierFit:
-    """Score the `candidates` against a clean `reference` sample.
+    """Score the `candidates` by minus the log of p_reference / p_candidates.
 
     The share `calibration` of the reference is shuffled in among the candidates, so that the
     scaling, tuning and fit cannot tell the two apart. `options` go to `fit_ratio`.
     """
-    if len(reference) < _LEAST_REFERENCE or not len(candidates):
-        raise MixregError(
-            f"Outliers need at least {_LEAST_REFERENCE} complete reference rows and 1 candidate, "
-            f"not {len(reference)} and {len(candidates)}."
-        )
+    _check_sizes(len(reference), len(candidates), 1)
     share = number("calibration", calibration, 0.0, 1.0)
     held = min(max(round(share * len(reference)), 1), len(reference) - 2)
     rng = np.random.default_rng(seed)
@@ -89,7 +113,7 @@ def fit_outliers(
     order = rng.permutation(held + len(candidates))
     pool = np.vstack([known, candidates])[order]
 
-    entry = METHODS[one_of("method", method, METHODS)]
+    entry = METHODS[method]
     if "clip" in entry.takes:
         # A positive sum of kernels falls away from the reference. One with a constant need not.
         options.setdefault("clip", "coefficients")
@@ -103,7 +127,5 @@ def fit_outliers(
     else:
         scores[order] = -np.log(np.maximum(fit.weights, 1 / LARGEST_RATIO))
     ranked, scores = np.sort(scores[:held]), scores[held:]
-    # Equal rows can differ in their last digits, and must still tie.
-    below = ranked.searchsorted(scores - 1e-12 * (1 + np.abs(scores)))
-    pvalues = (1 + held - below) / (held + 1)
+    pvalues = ranked_pvalues(ranked, scores, 1e-12 * (1 + np.abs(scores)))
     return OutlierFit(replace(fit, weights=np.empty(0)), scores, pvalues, ranked)

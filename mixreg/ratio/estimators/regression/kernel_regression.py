@@ -7,19 +7,19 @@ import numpy as np
 from mixreg.core.arrays import Floats
 from mixreg.core.workers import Workers
 from mixreg.ratio.estimators.blocks import as_blocks, as_rows, draw, map_blocks, sum_blocks
-from mixreg.ratio.estimators.flattening import (
+from mixreg.ratio.estimators.grids import Tuning, chosen_axis, ladder, search
+from mixreg.ratio.estimators.kernels import KernelBasis, spacing
+from mixreg.ratio.estimators.problem import TUNING_ROWS, bandwidth_ladder
+from mixreg.ratio.estimators.regression.flattening import (
     Flattening,
     checked_powers,
     checked_weights,
     flattened,
     scoring_weights,
 )
-from mixreg.ratio.estimators.grids import Tuning, chosen_axis, ladder, search
-from mixreg.ratio.estimators.kernels import KernelBasis, spacing
-from mixreg.ratio.estimators.problem import TUNING_ROWS, bandwidth_ladder
 from mixreg.ratio.estimators.ridge import spectrum
-from mixreg.ratio.estimators.scaling import FeatureScaling
-from mixreg.ratio.estimators.settings import grid, place_kernels
+from mixreg.ratio.estimators.scaling import FeatureScaling, pooled_scaling
+from mixreg.ratio.estimators.settings import draw_pilots, grid, place_centers
 
 
 @dataclass(frozen=True)
@@ -138,8 +138,10 @@ def fit_kernel_regression(
     weights = checked_weights(weights)
     level = 0.0 if classify else y.mean()
     targets = np.eye(int(y.max()) + 1)[y.astype(int)] if classify else y[:, None] - level
-    scaling, pilots, points = place_kernels(samples, centers, False, True, rng, crew)
-    spread = spacing(np.vstack([pilot[:64] for pilot in pilots]), points)
+    pilots = draw_pilots(samples, rng)
+    scaling = pooled_scaling(samples, np.vstack(pilots), True, crew)
+    points = place_centers(centers, samples[1:], scaling, rng)
+    spread = spacing(scaling.apply(np.vstack([pilot[:64] for pilot in pilots])), points)
     bandwidths = chosen_axis(given[0], bandwidth_ladder(spread))
     penalties = chosen_axis(given[1], ladder(1.0, 10**0.5, -16, 2, (-20, 2)))
     scaled, scoring = scaling.apply(as_rows("x", x)), scoring_weights(weights)

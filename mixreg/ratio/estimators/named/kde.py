@@ -72,7 +72,7 @@ def fit_kde(problem: RatioProblem) -> Estimate:
     winners = np.isin(np.arange(sum(counts)), [of_train.chosen, chosen])
     table |= {"gain": np.where(winners, gain, np.nan), "gain_se": np.where(winners, error, np.nan)}
     notes = [f"The bandwidth is {test.bandwidth:.3g} for test and {train.bandwidth:.3g} for train."]
-    if (len(rows[0]), len(rows[1])) != problem.sizes:
+    if tuple(map(len, rows)) != problem.sizes:
         notes.append(f"Each density rests on at most {max(map(len, rows)):,} random rows.")
     tuning = Tuning(of_test.criterion, table, chosen)
     return Estimate(DensityQuotient(train, test), tuning, tuple(notes))

@@ -9,23 +9,30 @@ from mixreg.ratio.estimators.blocks import Blocks, as_blocks
 from mixreg.ratio.estimators.fitting import RatioFit
 from mixreg.ratio.estimators.kernels import Moments
 from mixreg.ratio.estimators.models import KernelRatio
-from mixreg.ratio.estimators.paired import ridge_coefficients
+from mixreg.ratio.estimators.named.paired import ridge_coefficients
 from mixreg.ratio.estimators.quadratic import LsifPath, nonnegative_minimum, steadied, track_path
 from mixreg.ratio.estimators.ridge import paired_moments
+from mixreg.ratio.estimators.scaling import bounded
 from mixreg.ratio.estimators.settings import grid
 
 _COLUMNS = ("penalty", "distance", "norm_bound", "bridge_bound", "prior_bound")
 
 
+def has_path(fit: RatioFit) -> bool:
+    """Say whether the fit has the kernels of LSIF or uLSIF."""
+    return fit.method in ("auto", "ulsif", "lsif") and isinstance(fit.tuned_model, KernelRatio)
+
+
 def _moments(
     fit: RatioFit, train: Floats | Blocks, test: Floats | Blocks, workers: Workers | None
 ) -> tuple[Moments, Moments]:
-    if fit.method not in ("ulsif", "lsif") or not isinstance(fit.model, KernelRatio):
-        raise MixregError(
-            f"The path and the bounds belong to method='lsif' and 'ulsif', not {fit.method!r}."
-        )
+    if not has_path(fit):
+        raise MixregError("The path and the bounds belong to method='auto', 'lsif' and 'ulsif'.")
     first, second = map(fit.scaling.view, as_blocks(train, test))
-    return next(paired_moments(first, second, fit.model.basis.bases, 0.0, workers or Workers()))
+    if fit.entry.is_stack:
+        first, second = (sample.mapped(bounded, sample.width) for sample in (first, second))
+    bases = fit.tuned_model.basis.bases  # type: ignore[attr-defined]
+    return next(paired_moments(first, second, bases, 0.0, workers or Workers()))
 
 
 def lsif_path(

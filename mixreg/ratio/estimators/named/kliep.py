@@ -18,7 +18,7 @@ _MOST_STEPS = 100
 
 def fit_kliep(problem: RatioProblem) -> Estimate:
     """Choose the bandwidth by cross-validation, then fit to all rows."""
-    workers, rows = problem.workers, problem.tuning_rows
+    workers, rows, gains = problem.workers, problem.tuning_rows, {}
 
     def solve(train: Floats, test: Floats) -> Floats:
         return maximise(train.mean(axis=0), len(train), Blocks.of(test), 1e-3, workers)
@@ -28,15 +28,16 @@ def fit_kliep(problem: RatioProblem) -> Estimate:
         at_train, at_test = (np.minimum(ratios, LARGEST_RATIO) for ratios in held)
         # Held-out training rows expose a fit that gains by piling weight where it saw none.
         loss = at_train.mean() - 1 - np.log(at_test).mean()
+        error = (at_train.var() / len(at_train) + np.log(at_test).var() / len(at_test)) ** 0.5
+        gains[bandwidth] = {"Kullback-Leibler loss": (-loss, error)}
         return np.array([[loss, *checked_gain(at_train, at_test)]])
 
     tuning = problem.tune("cross-validated Kullback-Leibler loss", cross_validate)
     basis = KernelBasis(problem.centers, tuning.best("bandwidth"))
     (train,) = moments(problem.train, basis.bases, workers, squares=False)
     likely = problem.test.mapped(basis.features, len(basis.centers))
-    return Estimate(
-        KernelRatio(basis, maximise(train.mean, train.size, likely, 1e-7, workers)), tuning
-    )
+    coef = maximise(train.mean, train.size, likely, 1e-7, workers)
+    return Estimate(KernelRatio(basis, coef), tuning, gains=gains[basis.bandwidth])
 
 
 def maximise(

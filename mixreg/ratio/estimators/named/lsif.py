@@ -10,10 +10,10 @@ from mixreg.ratio.estimators.grids import ladder
 from mixreg.ratio.estimators.kernels import KernelBasis
 from mixreg.ratio.estimators.loss import CONSTANT_LOSS, held_out_scores
 from mixreg.ratio.estimators.models import KernelRatio
+from mixreg.ratio.estimators.named.ulsif import CAUTION
 from mixreg.ratio.estimators.problem import Estimate, RatioProblem, cross_validated
 from mixreg.ratio.estimators.quadratic import nonnegative_minimum, steadied, track_path
 from mixreg.ratio.estimators.ridge import paired_moments
-from mixreg.ratio.estimators.ulsif import CAUTION
 
 
 def fit_lsif(problem: RatioProblem) -> Estimate:

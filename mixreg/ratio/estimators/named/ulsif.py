@@ -11,7 +11,7 @@ from mixreg.ratio.estimators.blocks import Blocks, draw
 from mixreg.ratio.estimators.grids import GridAxis, Tuning, chosen_axis, ladder, search
 from mixreg.ratio.estimators.kernels import Bases, KernelBasis, Moments, kernel_bases
 from mixreg.ratio.estimators.models import KernelRatio
-from mixreg.ratio.estimators.paired import paired_leave_one_out, ridge_coefficients
+from mixreg.ratio.estimators.named.paired import paired_leave_one_out, ridge_coefficients
 from mixreg.ratio.estimators.problem import Estimate, RatioProblem
 from mixreg.ratio.estimators.ridge import (
     RidgeRatio,
@@ -32,7 +32,9 @@ Prepared = TypeVar("Prepared")
 
 def fit_ulsif(problem: RatioProblem) -> Estimate:
     """Fit the ratio, or the relative ratio, with the clipping that the settings name."""
-    return (_with_constant if problem.settings.clip == "values" else _as_in_paper)(problem)
+    if problem.settings.clip != "values":
+        return _as_in_paper(problem)
+    return Estimate(*with_constant(problem)[:2])
 
 
 def _tune(
@@ -61,7 +63,9 @@ def _tune(
     return tuning, KernelBasis(problem.centers, bandwidth), known[bandwidth]
 
 
-def _with_constant(problem: RatioProblem) -> Estimate:
+def with_constant(problem: RatioProblem) -> tuple[KernelRatio, Tuning, RidgeRatio]:
+    """Fit the ratio with a free constant, and also return what gives its left-out values."""
+
     def score(fits: list[RidgeRatio], bases: Bases, penalties: Floats) -> Floats:
         return leave_one_out(fits, problem.train, problem.test, bases, penalties, problem.workers)
 
@@ -74,7 +78,7 @@ def _with_constant(problem: RatioProblem) -> Estimate:
         problem, "leave-one-out loss", ridge_ratios, score, penalties, CAUTION
     )
     intercept, coef = fit.whole.solve(tuning.best("penalty"))
-    return Estimate(KernelRatio(basis, coef, intercept, ceiling(fit.relative)), tuning)
+    return KernelRatio(basis, coef, intercept, ceiling(fit.relative)), tuning, fit
 
 
 def _as_in_paper(problem: RatioProblem) -> Estimate:

@@ -12,7 +12,7 @@ import numpy as np
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.ratio.estimators.blocks import sum_blocks
+from mixreg.ratio.estimators.blocks import effective_size, sum_blocks
 from mixreg.ratio.estimators.grids import Tuning
 from mixreg.ratio.estimators.logistic import Optimum, expansion, left_out_odds, log_loss, minimise
 from mixreg.ratio.estimators.ridge import spectrum
@@ -45,7 +45,7 @@ def scoring_weights(weights: Floats) -> Floats:
     """
     least = min(_LEAST_SCORED, len(weights) / 4)
     flatter = (flattened(weights, power) for power in np.linspace(0.95, 0, 20))
-    return next(w for w in chain([weights], flatter) if w.sum() ** 2 >= least * (w @ w))
+    return next(w for w in chain([weights], flatter) if effective_size(w) >= least)
 
 
 def checked_powers(flatten: object) -> tuple[float, ...]:

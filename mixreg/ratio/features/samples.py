@@ -8,7 +8,8 @@ import pandas as pd
 
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError, suggestion
-from mixreg.formula.columns import as_frame, label, numbers, per_row
+from mixreg.formula.columns import as_frame, has_column, label, numbers, per_row
+from mixreg.formula.containers import to_pandas
 from mixreg.formula.lazy import is_lazy
 from mixreg.results.numbers import counted, listed
 
@@ -41,7 +42,7 @@ class GivenSample(NamedTuple):
     def checked(self, columns: Sequence[str]) -> "GivenSample":
         """Return the sample, if it has these columns."""
         for name in columns:
-            if name not in self.frame.columns:
+            if not has_column(self.frame, name):
                 advice = suggestion(name, self.frame.columns)
                 raise MixregError(f"{self.argument} has no column {name!r}.{advice}")
         return self
@@ -52,7 +53,7 @@ def as_sample(data: Any, argument: str, columns: Sequence[str] = ()) -> GivenSam
     if is_lazy(data):
         raise MixregError(f"{argument} must be in memory here. Pass {argument}.compute().")
     indexed = isinstance(data, pd.DataFrame | pd.Series)
-    data = data.to_pandas() if hasattr(data, "to_pandas") else data
+    data = to_pandas(data)
     if isinstance(data, pd.Series):
         if _is_row(data, columns):
             row = pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name])
@@ -105,10 +106,10 @@ def paired(first: Any, second: Any, arguments: tuple[str, str]) -> tuple[GivenSa
     return one, other.having((), list(one.frame.columns))
 
 
-def check_same_columns(first: GivenSample, second: GivenSample) -> None:
+def check_same_columns(samples: Sequence[GivenSample], reserved: Sequence[str] = ()) -> None:
     """Refuse samples that differ in their columns, when no formula picks among them."""
-    for one, other in (first, second), (second, first):
-        extra = [name for name in one.frame.columns if name not in other.frame.columns]
+    for one, other in (samples[0], samples[-1]), (samples[-1], samples[0]):
+        extra = [name for name in one.frame if name not in other.frame and name not in reserved]
         if extra:
             spare = [name for name in other.frame.columns if name not in one.frame.columns]
             raise MixregError(
@@ -128,3 +129,29 @@ def row_weights(frame: pd.DataFrame, given: Any, argument: str) -> Floats:
         )
         raise MixregError(f"{argument} must {cause}{where}.")
     return weights
+
+
+def weight_columns(sample: GivenSample, given: Any) -> list[str]:
+    """Return the column that holds these survey weights, if one does. It is no feature."""
+    if isinstance(given, str):
+        return [given]
+    name = getattr(given, "name", None)
+    return [name] if isinstance(name, str) and name in sample.frame.columns else []
+
+
+def survey_weights(frame: pd.DataFrame, given: Any, argument: str) -> Floats:
+    """Return `row_weights`, all of which must be known."""
+    weights = row_weights(frame, given, argument)
+    if (gaps := np.isnan(weights)).any():
+        raise MixregError(
+            f"{argument} is missing in row {label(frame.index, gaps.argmax())}. Give it a weight, "
+            "which may be 0."
+        )
+    return weights
+
+
+def unit_mass(total: float, square: float, rows: int, argument: str) -> float:
+    """Return the mean of survey weights, given their sum and that of their squares."""
+    if not total**2 >= 2 * square > 0:
+        raise MixregError(f"{argument} leave fewer than 2 effective rows.")
+    return total / rows

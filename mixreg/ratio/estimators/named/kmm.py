@@ -9,9 +9,10 @@ from mixreg.core.errors import MixregError
 from mixreg.ratio.estimators.grids import GridAxis, Tuning, ladder
 from mixreg.ratio.estimators.kernels import KernelBasis, distinct, kernel_bases, moments
 from mixreg.ratio.estimators.models import WeightsOnly
+from mixreg.ratio.estimators.named.ulsif import CAUTION, HALF_DECADE
 from mixreg.ratio.estimators.problem import Estimate, RatioProblem
+from mixreg.ratio.estimators.quadratic import constrained_minimum
 from mixreg.ratio.estimators.ridge import leave_one_out, ridge_ratios, spectrum
-from mixreg.ratio.estimators.ulsif import CAUTION, HALF_DECADE
 
 KMM_MOST_ROWS = 2000
 """The most training rows that KMM takes. Its time grows with their cube."""
@@ -21,8 +22,6 @@ _LEAST_PENALTY = 1e-9
 
 def fit_kmm(problem: RatioProblem) -> Estimate:
     """Solve the quadratic programme, with a ridge that pulls the weights towards 1."""
-    import daqp
-
     count = problem.sizes[0]
     if count > KMM_MOST_ROWS:
         raise MixregError(
@@ -38,11 +37,7 @@ def fit_kmm(problem: RatioProblem) -> Estimate:
     upper = np.append(np.full(count, _LARGEST_WEIGHT), 1 + slack)
     lower = np.append(np.zeros(count), 1 - slack)
     mean = np.full((1, count), 1 / count)
-    weights, _, status, _ = daqp.solve(
-        square, -(count * test.mean + ridge), mean, upper, lower, iter_limit=20 * count + 100
-    )
-    if status < 1:
-        raise MixregError("KMM's quadratic programme did not converge. Give a larger penalty.")
+    weights = constrained_minimum(square, count * test.mean + ridge, lower, upper, mean)
     return Estimate(WeightsOnly(), tuning, weights=np.clip(weights, 0.0, _LARGEST_WEIGHT))
 
 

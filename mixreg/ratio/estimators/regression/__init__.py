@@ -1,0 +1,1 @@
+"""Regression with importance weights, and the choice of how far to use them."""

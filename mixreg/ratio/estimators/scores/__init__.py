@@ -1,0 +1,1 @@
+"""Outlier scores and their p-values."""

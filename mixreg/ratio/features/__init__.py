@@ -1,0 +1,1 @@
+"""From the samples that a user passes to the numeric features that the estimators see."""
