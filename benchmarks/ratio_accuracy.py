@@ -19,7 +19,7 @@ from ratio_common import (
     weight_error,
 )
 
-COLUMNS = ["constant", "PyPI densratio", "default", "auto"]
+COLUMNS = ["constant", "PyPI densratio", "ulsif", "default"]
 
 
 def errors(problem, seed):
@@ -27,8 +27,8 @@ def errors(problem, seed):
     estimates = [
         np.ones(len(train)),
         peer_fit(train, test, seed).compute_density_ratio(train),
+        densratio(train, test, seed=seed, method="ulsif").weights,
         densratio(train, test, seed=seed).weights,
-        densratio(train, test, seed=seed, method="auto").weights,
     ]
     return [weight_error(weights, truth) for weights in estimates]
 

@@ -51,7 +51,7 @@ def shift_data():
     yield "Friedman 3 (simulated)", *datasets.make_friedman3(5000, noise=0.1, random_state=0), False
 
 
-def shift(trials):
+def shift(trials=20):
     print("Test error over that of the unweighted fit: 100 training rows, up to 500 test rows")
     rows = []
     for name, x, y, classify in shift_data():
@@ -78,7 +78,7 @@ WRONG_MODELS = {
 }
 
 
-def wrong_model(trials):
+def wrong_model(trials=20):
     print("Mean squared test error of a linear model, by the source of its weights")
     rows = []
     for name, (n, d, mean, sd, truth) in WRONG_MODELS.items():
@@ -132,7 +132,7 @@ def rival_scores(reference, candidates, share):
     return [each[: len(candidates)] for each in scores]
 
 
-def outliers(trials):
+def outliers(trials=20):
     print("Mean AUC, with about 5% outliers among the candidates")
     rows = []
     for name, x, odd in outlier_data():

@@ -4,6 +4,7 @@ import argparse
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import stats
@@ -52,15 +53,17 @@ def print_table(head, rows):
     print(flush=True)
 
 
-def run_studies(studies, description):
+def run_studies(studies, description, needs_data=False):
     """Run the studies named on the command line, or all of them."""
     parser = argparse.ArgumentParser(description=description)
+    if needs_data:
+        parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--trials", type=int, default=20)
-    arguments = parser.parse_args()
+    parser.add_argument("--trials", type=int, default=argparse.SUPPRESS)
+    options = vars(parser.parse_args())
     known = {study.__name__: study for study in studies}
-    for name in arguments.names or known:
-        known[name](arguments.trials)
+    for name in options.pop("names") or known:
+        known[name](**options)
 
 
 # A problem takes a generator, and returns train, test and the true ratio at the training rows.

@@ -24,7 +24,7 @@ def true_loss(fit):
     return np.trapezoid(weights**2 * TOY[0].pdf(GRID) / 2 - weights * TOY[1].pdf(GRID), GRID)
 
 
-def criteria(trials):
+def criteria(trials=20):
     print("LSIF on the toy problem, 200 + 1,000 rows: mean (median) loss and its estimates")
     rows = []
     for penalty in 0.003, 0.01, 0.03, 0.1, 0.2, 0.4:
@@ -38,7 +38,7 @@ def criteria(trials):
     print_table(["penalty", "true", "information criterion", "cross-validation"], rows)
 
 
-def bounds(trials):
+def bounds(trials=20):
     print("uLSIF's distance from the LSIF path on the toy problem, 50 + 100 rows: means")
     penalties, found = np.logspace(-3, 1, 5), []
     for seed in range(trials):
@@ -50,7 +50,7 @@ def bounds(trials):
     print_table(["penalty", "distance", "norm bound", "bridge bound", "failures"], rows)
 
 
-def rate(trials):
+def rate(trials=20):
     print("Median loss beyond the true ratio's on the toy problem, with n rows in each sample")
     least = -0.5 * np.trapezoid(TOY[1].pdf(GRID) ** 2 / TOY[0].pdf(GRID), GRID)
     sizes, methods = [250, 1000, 4000, 16000], ["ulsif", "lsif", "auto"]
@@ -84,12 +84,12 @@ def compare(label, problems, trials):
     print_table([label, *variants], seconds)
 
 
-def dimension(trials):
+def dimension(trials=20):
     print("Error, then seconds on one thread: N(0, I) against N(e1, I), 100 + 1,000 rows")
     compare("d", {d: normal(d, 100, 1000, 1.0) for d in (1, 5, 10, 20)}, trials)
 
 
-def size(trials):
+def size(trials=20):
     print("Error, then seconds on one thread: N(0, I) against N(e1, I), d = 10, n + 1,000 rows")
     compare("n", {n: normal(10, n, 1000, 1.0) for n in (50, 150, 1000)}, trials)
 

@@ -48,11 +48,11 @@ print(ratio.summary())
 # %% [markdown]
 # Read it in three steps.
 #
-# 1. **Is there a shift?** The gain over constant weights, measured on held-out rows, is six times
-#    its standard error. `ratio.test()` gives a formal p-value.
-# 2. **Do the weights repair it?** The study's members had fewer chronic diseases, by half a
-#    standard deviation. After weighting, no gap is above 0.02. Under 0.1 is the usual aim.
-# 3. **What does that cost?** Unequal weights waste rows: these 4,623 are worth about 3,000.
+# 1. **What changed?** All three columns, and the number of chronic diseases most. `ratio.test()`
+#    gives one p-value for the whole table.
+# 2. **What do the weights cost?** Unequal weights waste rows: these 4,623 are worth about 3,000.
+# 3. **Do they repair the shift?** The study's members had fewer diseases, by half a standard
+#    deviation. After weighting, no gap is above 0.05. Under 0.1 is the usual aim.
 
 # %%
 figure = ratio.plot()
@@ -62,8 +62,9 @@ figure = ratio.plot()
 # The balance plot shows each gap closing. Now the answer:
 
 # %%
+found = ratio.mean("visits")
 print(f"Study, as it stands  {study.visits.mean():.2f} visits")
-print(f"Study, weighted      {np.average(study.visits, weights=ratio.weights):.2f}")
+print(f"Study, weighted      {found.estimate:.2f} ± {found.conf_high - found.estimate:.2f}")
 print(f"Population           {population.visits.mean():.2f}")
 
 # %% [markdown]
@@ -112,7 +113,7 @@ for name, each in fits.items():
     print(f"{name:17} root mean squared error {error:.2f}")
 
 # %% [markdown]
-# Weights halve the line's error, and bring it close to the flexible model while it stays a line.
+# Weights cut the line's error by a third while it stays a line. The flexible model does better.
 #
 # ## What weights cannot do
 #

@@ -30,9 +30,9 @@ found = outliers(archive, batch, formula=features)
 print(found.summary())
 
 # %% [markdown]
-# The score comes from the ratio of the archive's density to the batch's, which is small where only
-# the batch has rows. Half of the archive was hidden in the batch during the fit, and a p-value is a
-# case's rank among those 140. So the p-values are valid however good or bad the fit is.
+# The score grows with the distance to the nearest cases of the archive, and with any one value far
+# beyond its column's usual range. Each of the archive's cases is scored against the other 279, and
+# a p-value is a new case's rank among those scores. So it does not rest on the score being good.
 #
 # The table names the feature in which each case lies furthest from the archive.
 
@@ -58,9 +58,19 @@ for fdr in 0.05, 0.1, 0.2:
     )
 
 # %% [markdown]
-# At 5% nothing is flagged: the least q in the table above is 0.056, for a reason that follows.
+# The promise is about the average over many batches, so one batch can pass the rate a little.
 #
-# ## Two ways to find nothing
+# ## Cases that come later
+#
+# Fit the archive once, and score each case as it arrives. Its p-value is the one that it would get
+# in a batch.
+
+# %%
+screen = outliers(archive, formula=features)
+print(screen.predict(batch[:5]).round(3))
+
+# %% [markdown]
+# ## Two ways to find little
 #
 # The first is to use every column. Each feature that says little about the question blurs the
 # distances. Choose the features from what you know, and before you see the flags: trying sets
@@ -75,7 +85,7 @@ print(f"Malignant among the 10 highest scores: {truth[everything.top(10).index].
 # The ranking is still good, but a few benign cases of the archive are now as extreme as the
 # malignant ones, and that is enough to lift the p-values.
 #
-# The second is a small reference. Among 140 rows, no rank can give a p-value under 1/141. That is
+# The second is a small reference. Among 280 rows, no rank can give a p-value under 1/281. That is
 # not small enough to single out one case among many, and the result says so.
 
 # %%
