@@ -23,7 +23,7 @@ from mixreg.ratio.estimators.fitting import fit_ratio
 
 def prediction_errors(train, test, classify, seed):
     """Return the error of the linear and then the kernel model: unweighted, full and tuned."""
-    ratio, errors = densratio(train, test, formula="~ . - y", method="auto", seed=seed), []
+    ratio, errors = densratio(train, test, formula="~ . - y", seed=seed), []
     for model, flatten in product(["terms", "kernel"], [0, 1, "auto"]):
         # The unweighted fit is also tuned without weights.
         weights = ratio if flatten else np.ones(len(train))
@@ -111,7 +111,6 @@ def outlier_data():
     yield "iris, versicolor", x, y == 1
     x, y = datasets.load_diabetes(return_X_y=True)
     yield "diabetes, worst quarter", x, y > np.quantile(y, 0.75)
-    # The sets above guided the choice of the default bandwidths. Those below did not.
     x, y = datasets.load_digits(return_X_y=True)
     yield "digits, odd", x, y % 2 == 1
     x, y = datasets.load_wine(return_X_y=True)
@@ -142,13 +141,16 @@ def outliers(trials=20):
             reference, regular = np.array_split(rng.permutation(x[~odd]), 2)
             count = max(2, len(regular) // 19)
             candidates = np.vstack([rng.permutation(x[odd])[:count], regular])
-            scores = [mixreg.outliers(reference, candidates, seed=seed, n_jobs=1).scores]
+            scores = [
+                mixreg.outliers(reference, candidates, method=method, seed=seed, n_jobs=1).scores
+                for method in ("auto", "ratio")
+            ]
             scores += rival_scores(reference, candidates, count / len(candidates))
             truth = np.arange(len(candidates)) < count
             areas.append([roc_auc_score(truth, each) for each in scores])
         rows.append([name, *np.mean(areas, axis=0)])
     rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
-    print_table(["data", "mixreg", "one-class SVM", "LOF 5", "LOF 30", "LOF 50", "KDE"], rows)
+    print_table(["data", "default", '"ratio"', "SVM", "LOF 5", "LOF 30", "LOF 50", "KDE"], rows)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,8 @@
 python benchmarks/ratio_paper.py [criteria] [bounds] [rate] [dimension] [size] [--trials N]
 """
 
-from functools import partial
-
 import numpy as np
-from ratio_common import TOY, densratio, laws, normal, print_table, run_studies, timed, weight_error
+from ratio_common import TOY, densratio, laws, normal, print_table, run_studies, weight_error
 
 from mixreg.ratio.estimators.methods import METHODS
 
@@ -42,7 +40,7 @@ def bounds(trials=20):
     print("uLSIF's distance from the LSIF path on the toy problem, 50 + 100 rows: means")
     penalties, found = np.logspace(-3, 1, 5), []
     for seed in range(trials):
-        each = densratio(*toy(50, 100, seed), seed=seed, **PAPER).bounds(penalties)
+        each = densratio(*toy(50, 100, seed), method="ulsif", seed=seed, **PAPER).bounds(penalties)
         found.append([each.distance, each.norm_bound, each.bridge_bound])
     found = np.array(found)
     failures = (found[:, 0] > found[:, 1:].min(axis=1) + 1e-9).sum(axis=0)
@@ -68,29 +66,23 @@ def rate(trials=20):
 def compare(label, problems, trials):
     variants = {name: {"method": name} for name in METHODS}
     variants["ulsif, paper's clip"] = {"clip": "coefficients"}
-    errors, seconds = [], []
+    errors = []
     for value, problem in problems.items():
         draws = [problem(np.random.default_rng(seed)) for seed in range(trials)]
         errors.append([value, np.mean([weight_error(np.ones(len(w)), w) for *_, w in draws])])
-        seconds.append([value])
         for options in variants.values():
-            runs = [timed(partial(densratio, train, test, **options)) for train, test, _ in draws]
-            pairs = zip(runs, draws, strict=True)
-            errors[-1].append(
-                np.mean([weight_error(fit.weights, w) for (_, fit), (*_, w) in pairs])
-            )
-            seconds[-1].append(np.median([took for took, _ in runs]))
+            found = [weight_error(densratio(*pair, **options).weights, w) for *pair, w in draws]
+            errors[-1].append(np.mean(found))
     print_table([label, "constant", *variants], errors)
-    print_table([label, *variants], seconds)
 
 
 def dimension(trials=20):
-    print("Error, then seconds on one thread: N(0, I) against N(e1, I), 100 + 1,000 rows")
+    print("Error of the weights: N(0, I) against N(e1, I), 100 + 1,000 rows")
     compare("d", {d: normal(d, 100, 1000, 1.0) for d in (1, 5, 10, 20)}, trials)
 
 
 def size(trials=20):
-    print("Error, then seconds on one thread: N(0, I) against N(e1, I), d = 10, n + 1,000 rows")
+    print("Error of the weights: N(0, I) against N(e1, I), d = 10, n + 1,000 rows")
     compare("n", {n: normal(10, n, 1000, 1.0) for n in (50, 150, 1000)}, trials)
 
 

@@ -25,11 +25,14 @@ def tables(folder):
         yield path.name.removesuffix(".csv.gz"), pd.read_csv(path)
 
 
+def measured(frame):
+    return [name for name in frame.select_dtypes("number") if frame[name].nunique() > 5]
+
+
 def selections(frame, seed):
     """Yield training rows, test rows selected in one of three ways, and every row's chance."""
     y, features = frame.iloc[:, 0], frame.iloc[:, 1:]
-    numbers = [name for name in features.select_dtypes("number") if features[name].nunique() > 5]
-    numbers.sort(key=lambda name: -abs(features[name].corr(y, method="spearman")))
+    numbers = sorted(measured(features), key=lambda name: -abs(features[name].corr(y, "spearman")))
     for kind in range(3):
         rng = np.random.default_rng([seed, kind])
         a, b, c = (features[name] for name in (numbers[0], *rng.choice(numbers[1:], 2)))
@@ -115,7 +118,7 @@ def neighbour_distances(reference, candidates):
 def with_errors(reference, regular, seed):
     """Put one value of every twentieth row 10 sd from its column's mean."""
     rng, planted = np.random.default_rng(seed), np.arange(len(regular)) % 20 == 0
-    numbers = [name for name in reference.select_dtypes("number") if reference[name].nunique() > 5]
+    numbers = measured(reference)
     spoilt = regular.astype(dict.fromkeys(numbers, float))
     for row in regular.index[planted]:
         name = rng.choice(numbers)
@@ -132,9 +135,12 @@ def outlier_scores(frame, seed):
     scores = found.scores, paper.scores, neighbour_distances(reference, candidates)
     spoilt, planted = with_errors(reference, candidates[~rare], seed)
     flags, caught = found.flag().to_numpy(), found.predict(spoilt)["q_value"].to_numpy() <= 0.1
+    numbers = reference[measured(reference)]
+    z = (numbers - numbers.mean()) / numbers.std()
     return [
         *(roc_auc_score(rare, each) for each in scores),
         flags[~rare].sum() / max(flags.sum(), 1),
+        (z.abs() > 9).any(axis=1).sum(),
         caught[planted].mean(),
         caught[~planted].sum() / max(caught.sum(), 1),
     ]
@@ -147,14 +153,8 @@ def outliers(data, trials=20):
         for name, frame in tables(data / "outliers")
     ]
     rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
-    head = [
-        "default",
-        '"ratio"',
-        "5 neighbours",
-        "false flags",
-        "10 sd errors found",
-        "false flags",
-    ]
+    head = ["default", '"ratio"', "5 neighbours", "false flags"]
+    head += ["reference rows past 9 sd", "10 sd errors found", "false flags"]
     print_table(["table", *head], rows)
 
 

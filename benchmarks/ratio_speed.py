@@ -1,16 +1,19 @@
 """Time the default density ratio beside PyPI's densratio, and its growth in time and memory.
 
-python benchmarks/ratio_speed.py [peer] [growth] [calls] [dask]
+python benchmarks/ratio_speed.py [peer] [growth] [calls] [questions] [dask]
 """
 
 import sys
 import tempfile
 import tracemalloc
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from ratio_common import densratio, peer_fit, print_table, timed
+from scipy import stats
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 import mixreg
@@ -40,8 +43,10 @@ def peer():
             row += [ours, theirs / ours]
         ours, _ = timed(partial(densratio, *frames(n), n_jobs=None), 15)
         row += [ours, theirs / ours]
-        rows.append(row)
+        ours, _ = timed(partial(densratio, *samples(n), method="ulsif", n_jobs=None), 15)
+        rows.append([*row, ours, theirs / ours])
     ours = ["one thread, s", "ratio", "all cores, s", "ratio", "on frames, s", "ratio"]
+    ours += ['"ulsif", s', "ratio"]
     print_table(["rows each", "peer, s", *ours], rows)
 
 
@@ -65,6 +70,7 @@ def call_times(n, folder):
     known, row = train.assign(y=train.x0**2 + train.x1.shift(fill_value=0)), test.iloc[:1]
     fits = {
         "densratio": partial(mixreg.densratio, train, test),
+        'densratio, "ulsif"': partial(mixreg.densratio, train, test, method="ulsif"),
         "shiftreg": partial(mixreg.shiftreg, "y ~ .", known, test),
         "shiftreg, kernel": partial(mixreg.shiftreg, "y ~ .", known, test, model="kernel"),
         "outliers": partial(mixreg.outliers, train, test),
@@ -78,7 +84,7 @@ def call_times(n, folder):
             partial(result.save, path),
             partial(mixreg.load, path),
         ]
-        one = 1000 * timed(partial(result.predict, row), 50)[0] if name != "outliers" else ""
+        one = 1000 * timed(partial(result.predict, row), 50)[0]
         yield [name, n, seconds, *(timed(step)[0] for step in steps), one]
 
 
@@ -90,6 +96,39 @@ def calls():
     print_table(
         ["call", "rows each", "fit", "summary", "report", "save", "load", "one row, ms"], rows
     )
+
+
+def questions():
+    print("Seconds on all cores, beside the same job in SciPy or scikit-learn")
+    rows = []
+    for n in 1000, 30_000:
+        train, test = frames(n)
+        ratio, screen = mixreg.densratio(train, test), mixreg.outliers(train)
+        search = NearestNeighbors(n_neighbors=10)
+
+        def neighbours(search=search, train=train, test=test):
+            # The distances of the reference's own rows are needed for p-values.
+            return search.fit(train).kneighbors(), search.kneighbors(test)
+
+        jobs = {
+            "drivers": (
+                lambda ratio=ratio: replace(ratio.fitted).drivers,
+                partial(stats.ks_2samp, train, test),
+            ),
+            "test": (ratio.test, None),
+            "mean": (partial(ratio.mean, train.x0**3), None),
+            "outliers": (partial(mixreg.outliers, train, test), neighbours),
+            "its predict, one row": (
+                partial(screen.predict, test[:1]),
+                partial(search.kneighbors, test[:1]),
+            ),
+        }
+        for name, (ours, theirs) in jobs.items():
+            seconds = timed(ours, 3)[0]
+            rows.append(
+                [name, n, seconds, timed(theirs, 3 if n < 10_000 else 1)[0] if theirs else ""]
+            )
+    print_table(["call", "rows each", "seconds", "ks_2samp or NearestNeighbors"], rows)
 
 
 def dask():
@@ -114,6 +153,6 @@ def dask():
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (peer, growth, calls, dask)}
+    studies = {study.__name__: study for study in (peer, growth, calls, questions, dask)}
     for name in sys.argv[1:] or studies:
         studies[name]()

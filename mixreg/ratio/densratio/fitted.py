@@ -233,7 +233,7 @@ class FittedRatio:
                 np.column_stack([rows.matrix, outcome(given)[rows.kept]]), self.weights
             )
         with self.workers("mean") as workers:
-            found = target_mean(self.fit, known, test, workers)
+            found = target_mean(self.fit, known, test, self.coding.layout.groups, workers)
         reach = found.error * special.stdtrit(found.freedom, 0.5 + level / 2)
         row = {"estimate": found.estimate, "std_error": found.error}
         row |= {"conf_low": found.estimate - reach, "conf_high": found.estimate + reach}

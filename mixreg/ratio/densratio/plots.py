@@ -209,6 +209,10 @@ def _members(ratio: FittedRatio, ax: Axes) -> None:
 def _backdrop(ax: Axes, train: Floats, test: Floats, ends: tuple[float, float]) -> None:
     """Draw both samples' histograms on one scale, along the foot of the axes."""
     edges = np.linspace(*ends, 31) if ends[1] > ends[0] else ends[0] + np.array([-1, 1])
+    if 1 < ends[1] - ends[0] < 300 and not (train % 1).any():
+        # Every bar must hold as many whole numbers, or they would look like a comb.
+        step = np.ceil((ends[1] - ends[0]) / 30)
+        edges = np.arange(ends[0] - 0.5, ends[1] + step, step)
     shares = [np.histogram(values, edges)[0] / len(values) for values in (train, test)]
     style: dict[str, Any] = {"step": "post", "alpha": 0.3, "linewidth": 0, "zorder": 0}
     style["transform"] = ax.get_xaxis_transform()

@@ -93,10 +93,8 @@ def _in_partitions(
     coding: FeatureCoding, frame: Any, weights: Any, argument: str, size: int
 ) -> tuple[CodedRows, Blocks, Blocks, Any]:
     """Return a few rows, all of them twice as in `DaskSamples`, and their survey weights."""
-    width, mass = (
-        len(coding.names),
-        None if weights is None else lazy_column(frame, weights, argument),
-    )
+    width = len(coding.names)
+    mass = None if weights is None else lazy_column(frame, weights, argument)
     made = _pieces(coding, frame, argument, mass=mass)
     both, mean = [made, made.kept(8 * width * size)], 1.0
     lengths = tuple(both[1].collect(len))

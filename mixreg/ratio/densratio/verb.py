@@ -105,10 +105,8 @@ def densratio(
     seed, workers = seed_of(seed), Workers(n_jobs, progress, "densratio")
     if not entry.predicts and is_lazy(train):
         raise MixregError(f"Weights by {entry.title} need train in memory. Pass train.compute().")
-    samples, weights = (
-        paired(stand_in(train), stand_in(test), ("train", "test")),
-        (train_weights, test_weights),
-    )
+    samples = paired(stand_in(train), stand_in(test), ("train", "test"))
+    weights = (train_weights, test_weights)
     reserved = [
         *weight_columns(samples[0], train_weights),
         *weight_columns(samples[1], test_weights),

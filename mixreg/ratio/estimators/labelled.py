@@ -95,9 +95,7 @@ class Labelled:
         moved = (1 - 2 * labels) * mass / np.maximum(self.sizes[labels.astype(int)] - mass, 1.0)
         fit: Floats | Optimum = np.append(self.prior, np.zeros(features.shape[1]))
         for penalty in penalties:
-            ridge, expand = (
-                spared(penalty, features.shape[1]),
-                partial(expansion, design, labels, weights=mass),
-            )
+            ridge = spared(penalty, features.shape[1])
+            expand = partial(expansion, design, labels, weights=mass)
             fit = minimise(expand, fit, ridge, workers, tolerance)
             yield fit.coef, left_out_odds(design, labels, fit, ridge, mass) - self.prior - moved

@@ -54,15 +54,11 @@ class FittedShift:
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild the fit, and check all of it."""
-        train, test, y = (
-            read_rows(state.part("train")),
-            read_rows(state.part("test")),
-            state.part("response"),
-        )
-        values, importance = (
-            y.array("values", len(train.clean)),
-            state.array("importance", len(train.clean)),
-        )
+        train = read_rows(state.part("train"))
+        test = read_rows(state.part("test"))
+        y = state.part("response")
+        values = y.array("values", len(train.clean))
+        importance = state.array("importance", len(train.clean))
         response = ShiftResponse(y.get("name", str), values, y.get("classes", list))
         name, kind = ("terms", TermsModel) if state.has("terms") else ("kernel", KernelModel)
         model, power = kind.from_state(state.part(name)), state.number("flatten")

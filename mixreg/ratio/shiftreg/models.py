@@ -132,10 +132,8 @@ class TermsModel:
     def from_state(cls, state: State) -> Self:
         """Rebuild the model."""
         count = len((design := read_design(state.part("design"))).names)
-        free, covariance = (
-            state.array("free", count, dtype=bool),
-            state.array("covariance", count, count, finite=False),
-        )
+        free = state.array("free", count, dtype=bool)
+        covariance = state.array("covariance", count, count, finite=False)
         coef, plain = state.array("coef", count), state.array("unweighted", count)
         return cls(design, free, coef, covariance, plain, state.items("notes", str))
 
@@ -182,10 +180,8 @@ class KernelModel:
     def from_state(cls, state: State) -> Self:
         """Rebuild the model."""
         width = len((coding := FeatureCoding.from_state(state.part("features"))).names)
-        scaling, basis = (
-            read_scaling(state.part("scaling"), width),
-            read_basis(state.part("basis"), width),
-        )
+        scaling = read_scaling(state.part("scaling"), width)
+        basis = read_basis(state.part("basis"), width)
         intercept = state.array("intercept", None)
         coef = state.array("coef", len(basis.centers), len(intercept))
         offset = read_design(state.part("offset")) if state.has("offset") else None

@@ -117,10 +117,8 @@ def shiftreg(
     # A gap in a column that only the ratio reads need not cost the regression its row.
     keep_gaps = ENTRIES[method_name(method)].is_stack
     extra = shifted if shifted and not keep_gaps else FeatureTerms([], [], [], {})
-    columns, factors = (
-        dict.fromkeys(sources.columns + extra.columns),
-        sources.factors + extra.factors,
-    )
+    columns = dict.fromkeys(sources.columns + extra.columns)
+    factors = sources.factors + extra.factors
     schema, rows = Schema.learn(
         frame, columns, factors, None if given is None else ~np.isnan(given)
     )

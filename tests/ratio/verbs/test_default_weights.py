@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
@@ -183,6 +184,13 @@ class TestClassifiers:
     def test_one_that_memorises_its_rows_is_cross_fitted(self):
         ratio = densratio(people(300, 0), people(300, 1), method=KNeighborsClassifier(1))
         assert 0.7 < ratio.weights.min() <= ratio.weights.max() < 1.4
+
+    def test_the_seed_reaches_a_random_one(self, frames):
+        first, second = (
+            densratio(frames[0].x, frames[1].x + 1, method=RandomForestClassifier(2)) for _ in "ab"
+        )
+        assert first.weights.equals(second.weights)
+        assert first.weights.std() > 0
 
     def test_a_file_keeps_the_weights_only(self, frames, tmp_path):
         ratio = densratio(frames[0].x, frames[1].x, method=LogisticRegression())

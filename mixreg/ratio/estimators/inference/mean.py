@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreg.core.arrays import Floats
+from mixreg.core.arrays import Floats, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.ratio.estimators.blocks import Blocks
@@ -28,31 +28,38 @@ class MeanEstimate(NamedTuple):
     weighted: float
 
 
-def target_mean(fit: RatioFit, known: Blocks, test: Blocks, workers: Workers) -> MeanEstimate:
-    """Estimate the mean of the last column of `known`, whose masses include the ratio."""
+def target_mean(
+    fit: RatioFit, known: Blocks, test: Blocks, groups: Ints, workers: Workers
+) -> MeanEstimate:
+    """Estimate the mean of the last column of `known`, whose masses include the ratio.
+
+    The regression is on the features, their squares and the log of the ratio. Features that share
+    their number in `groups` indicate levels, and need no square.
+    """
     light, width = replace(fit, weights=np.empty(0)), test.width
+    curved = np.bincount(groups)[groups] == 1
+    count = width + int(curved.sum()) + fit.entry.predicts
 
     def basis(rows: Floats) -> Floats:
         scaled = light.scaling.apply(rows[:, :width])
         logs = [light.evaluate(scaled, log=True).clip(-3, 3)] if light.entry.predicts else []
-        return np.column_stack([bounded(scaled, GROSS), bounded(scaled) ** 2 / 2, *logs])
+        return np.column_stack([bounded(scaled, GROSS), bounded(scaled[:, curved]) ** 2 / 2, *logs])
 
-    count = 2 * width + fit.entry.predicts
-    values = known.mapped(lambda rows: rows[:, -1:], 1).weighed(
-        lambda rows: rows[:, 0] == rows[:, 0]
-    )
-    level = column_moments(values, workers)
-    if level.ess < 2:
+    def is_seen(rows: Floats) -> Floats:
+        return 1.0 - np.isnan(rows[:, -1])
+
+    def products(rows: Floats, mass: Floats) -> Floats:
+        return (with_intercept(rows).T * mass) @ rows
+
+    values = known.mapped(lambda rows: rows[:, -1:], 1).weighed(is_seen)
+    if (level := column_moments(values, workers)).ess < 2:
         raise MixregError("The values are known at too few rows that have any weight.")
-    mean = (
-        column_moments(values.mapped(lambda rows: rows - level.mean, 1), workers).mean + level.mean
-    )
+    # A second pass recovers the digits that a far origin costs.
+    rest = column_moments(values.mapped(lambda rows: rows - level.mean, 1), workers)
+    mean = float(level.mean[0] + rest.mean[0])
     train = known.mapped(lambda rows: np.column_stack([basis(rows), rows[:, -1] - mean]), count + 1)
-    train = train.weighed(lambda rows: rows[:, -1] == rows[:, -1]).mapped(np.nan_to_num, count + 1)
-    sums = (
-        train.weighted_total(lambda rows, mass: (with_intercept(rows).T * mass) @ rows, workers)
-        / level.mass
-    )
+    train = train.weighed(is_seen).mapped(np.nan_to_num, count + 1)
+    sums = train.weighted_total(products, workers) / level.mass
     center = sums[0, :-1]
     # With nearly as many terms as rows, the regression must give way to the weights.
     ridge = max(1.0, count**2 / level.ess) / level.ess
@@ -76,8 +83,7 @@ def target_mean(fit: RatioFit, known: Blocks, test: Blocks, workers: Workers) ->
     unit = float(np.sqrt(sums[-1, -1])) or 1.0
     variance, fourth = train.weighted_total(influence, workers)
     variance += (of_test := target.variance[-1] / unit**2 / max(target.ess - 1, 1))
+    # Satterthwaite's rule: an error that rests on a few rows gets a wider interval.
     freedom = variance**2 / (fourth / 3 + of_test**2 / target.ess) if variance else np.inf
-    estimate = float(mean[0] + target.mean[-1])
-    return MeanEstimate(
-        estimate, unit * float(np.sqrt(variance)), max(freedom, 1.0), float(mean[0])
-    )
+    error = unit * float(np.sqrt(variance))
+    return MeanEstimate(mean + float(target.mean[-1]), error, max(freedom, 1.0), mean)

@@ -49,10 +49,20 @@ def is_classifier(method: object) -> bool:
     )
 
 
+def _seeded(classifier: Any, seed: int) -> Any:
+    """Return a copy in which each `random_state` that was left open is this seed."""
+    seeded = copy.deepcopy(classifier)
+    if hasattr(seeded, "get_params") and hasattr(seeded, "set_params"):
+        unset = (name for name, value in seeded.get_params().items() if value is None)
+        seeded.set_params(**{name: seed for name in unset if name.endswith("random_state")})
+    return seeded
+
+
 def fit_classifier(problem: RatioProblem) -> Estimate:
     """Fit a copy without each fold. A training row's weight comes from the copy that lacks it."""
     train, test = problem.train.packed(), problem.test.packed()
-    order, template = problem.rng.permutation(len(train)), problem.settings.classifier
+    order = problem.rng.permutation(len(train))
+    template = _seeded(problem.settings.classifier, int(problem.rng.integers(2**31)))
     rows = train.take(np.arange(len(train)))[order]
     data = filled([rows, draw(test, _MOST_TEST_ROWS, problem.rng)], problem.layout, problem.rng)
     is_weighted = problem.train.weighted or problem.test.weighted

@@ -50,14 +50,10 @@ class Dictionary(NamedTuple):
     def of(cls, rows: Floats, guide: Floats, prices: dict[int, float]) -> Self:
         """Cut the columns at the quantiles of the `guide` rows. `prices` are for picking each."""
         count = 32 if len(prices) <= 300 else 8
-        pieces, costs = (
-            np.tile(ONE, (len(prices), 3 * count, 1)),
-            np.full((len(prices), 3 * count), np.inf),
-        )
-        values, places = (
-            np.zeros((len(prices), 3 * count, count)),
-            np.empty((len(rows), len(prices)), np.int32),
-        )
+        pieces = np.tile(ONE, (len(prices), 3 * count, 1))
+        costs = np.full((len(prices), 3 * count), np.inf)
+        values = np.zeros((len(prices), 3 * count, count))
+        places = np.empty((len(rows), len(prices)), np.int32)
         for at, (column, price) in enumerate(prices.items()):
             ordered, own = np.sort(guide[:, column]), rows[:, column].copy()
             knots = cut_points(ordered, count)
