@@ -14,6 +14,7 @@ from .ratio.outliers.result import OutliersResult as OutliersResult
 from .ratio.outliers.verb import outliers as outliers
 from .ratio.shiftreg.result import ShiftregResult as ShiftregResult
 from .ratio.shiftreg.verb import shiftreg as shiftreg
+from .regression.comparison import compare as compare
 from .regression.inference.bootstrap import Bootstrap as Bootstrap
 from .regression.likelihood_ratio import LikelihoodRatio as LikelihoodRatio
 from .regression.likelihood_ratio import lrtest as lrtest

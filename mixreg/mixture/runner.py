@@ -121,10 +121,10 @@ class Runner:
         data = self.data
         return task(data) if isinstance(data, np.ndarray) else np.sum(data.collect(task), axis=0)
 
-    def classify(self, theta: Floats) -> tuple[float, Floats]:
-        """Return the entropy of the likeliest components, and each component's size in units."""
+    def classify(self, theta: Floats) -> tuple[float, float, Floats]:
+        """Return ICL's entropy, the posteriors' own, and each component's size in units."""
         sums = self.total(partial(_classify, self.model, theta))
-        return float(sums[0]), sums[1:]
+        return float(sums[0]), float(sums[1]), sums[2:]
 
     def from_posteriors(self, posteriors: Floats, theta: Floats) -> Floats:
         """Return the update of `theta` that these posteriors, a row per unit, lead to."""
@@ -155,6 +155,11 @@ def report(model: Model, theta: Floats, table: Floats, *, gate_only: bool = Fals
     return Report(lines[:-1], lines[-1])
 
 
+def entropy(posteriors: Floats) -> Floats:
+    """Return the entropy of each column of posteriors."""
+    return -np.einsum("kn,kn->n", posteriors, np.log(posteriors + 1e-300))
+
+
 def pass_cost(layout: Layout) -> float:
     """Return roughly how many multiplications a pass needs for each row."""
     gate_lines = layout.weight_line - layout.gate_line
@@ -174,7 +179,8 @@ def _sums(
 
 def _classify(model: Model, theta: Floats, table: Floats) -> Floats:
     posteriors, weights = report(model, theta, table).posteriors, table[model.layout(1).unit_line]
-    return np.r_[-np.log(posteriors.max(axis=0)) @ weights, posteriors @ weights]
+    entropies = np.array([-np.log(posteriors.max(axis=0)), entropy(posteriors)])
+    return np.r_[entropies @ weights, posteriors @ weights]
 
 
 def _evaluate(model: Model, theta: Floats, wanted: int, table: Floats) -> Space:

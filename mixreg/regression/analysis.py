@@ -118,6 +118,8 @@ class Analysis:
                 *(fit.K, fit.n_params, fit.llf, fit.entropy, fit.status, fit.reason),
                 flaw=self._flaw(searched, fit),
                 is_identified=self.most_identified >= fit.K,
+                relative_entropy=fit.relative_entropy,
+                smallest_share=fit.smallest_share,
             )
             for searched, fit in self.models
         ]

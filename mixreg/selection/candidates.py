@@ -27,6 +27,8 @@ class Candidate(NamedTuple):
     reason: str = ""
     flaw: str = ""
     is_identified: bool = True
+    relative_entropy: float = math.nan
+    smallest_share: float = math.nan
 
 
 @dataclass(frozen=True, eq=False)

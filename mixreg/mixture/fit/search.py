@@ -42,6 +42,8 @@ class Fit:
         The components, from 0, that rest on a variance floor.
     entropy : float
         Minus the sum of the log-posteriors of the likeliest components, which ICL adds to BIC.
+    posterior_entropy : float
+        The sum of the entropies of the units' posteriors.
     sizes : ndarray
         The sum of each component's posteriors over the units.
     trace : ndarray
@@ -50,6 +52,10 @@ class Fit:
         For each kind of start, the log-likelihoods per row after the first iterations.
     rivals : dict
         For each kind of start that did not win, the best mixture that it led to.
+    names : tuple of str
+        What the user calls the components. One with no name, or "", has its number.
+    baseline : int
+        The component against which log-odds are reported. The mixture's own are against the first.
     """
 
     K: int
@@ -65,11 +71,21 @@ class Fit:
     trace: Floats = field(default_factory=lambda: np.zeros(0))
     heats: dict[str, Floats] = field(default_factory=dict)
     rivals: dict[str, Mixture] = field(default_factory=dict)
+    posterior_entropy: float = np.nan
+    names: tuple[str, ...] = ()
+    baseline: int = 0
+
+    @property
+    def relative_entropy(self) -> float:
+        """How well the components are told apart: 0 for not at all, and 1 for certain."""
+        if len(self.sizes) < 2:
+            return 1.0 if len(self.sizes) else np.nan
+        return max(0.0, 1 - self.posterior_entropy / self.sizes.sum() / np.log(len(self.sizes)))
 
     @property
     def smallest_share(self) -> float:
         """The share of the units in the smallest component."""
-        return float(self.sizes.min() / self.sizes.sum()) if len(self.sizes) else 0.0
+        return float(self.sizes.min() / self.sizes.sum()) if len(self.sizes) else np.nan
 
 
 def search(problem: Problem, Ks: Sequence[int], seed: int) -> list[Fit]:
@@ -306,7 +322,7 @@ def _fit(problem: Problem, K: int, run: Run | None, **details: Any) -> Fit:
         return Fit(K, n_params, "failed", "every start lost a component")
     mixture = problem.mixture(run.theta)
     order = np.argsort(mixture.coef[:, 0] @ problem.design_mean, kind="stable")
-    entropy, sizes = problem.whole.classify(run.theta)
+    entropy, posterior_entropy, sizes = problem.whole.classify(run.theta)
     status = "converged" if run.status == state.CONVERGED else "stopped"
     return Fit(
         K,
@@ -317,6 +333,7 @@ def _fit(problem: Problem, K: int, run: Run | None, **details: Any) -> Fit:
         origin=run.origin,
         floored=tuple(new for new, old in enumerate(order.tolist()) if run.floored >> old & 1),
         entropy=entropy,
+        posterior_entropy=posterior_entropy,
         sizes=sizes[order],
         trace=problem.in_units(run.trace),
         **details,

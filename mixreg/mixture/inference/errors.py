@@ -71,8 +71,8 @@ class Errors:
         return replace(self, withheld=reasons)
 
 
-def entries(model: Model, scaling: Scaling, K: int) -> list[Entry]:
-    """List the estimates by part, and within a part by component. Weights are against the first."""
+def entries(model: Model, scaling: Scaling, K: int, baseline: int = 0) -> list[Entry]:
+    """List the estimates by part, and within a part by component. The `baseline` has no weights."""
     responses, columns = range(model.p), np.flatnonzero(kept_columns(scaling.design)).tolist()
     listed = []
     for k in range(K):
@@ -86,18 +86,25 @@ def entries(model: Model, scaling: Scaling, K: int) -> list[Entry]:
         listed += [Entry("tail", k, -1, -1)] * model.family.free_tails
     gate = [] if scaling.gate is None else np.flatnonzero(kept_columns(scaling.gate)).tolist()
     listed.sort(key=lambda entry: PARTS.index(entry.part))
-    return listed + [Entry("weights", k, -1, column) for k in range(1, K) for column in gate]
+    others = [k for k in range(K) if k != baseline]
+    return listed + [Entry("weights", k, -1, column) for k in others for column in gate]
+
+
+def baseline_of(listed: Sequence[Entry]) -> int:
+    """Return the component against which the weights are listed."""
+    others = {entry.component for entry in listed if entry.part == "weights"}
+    return min(set(range(len(others) + 1)) - others)
 
 
 def values(mixture: Mixture, listed: Sequence[Entry]) -> Floats:
     """Return the estimates themselves."""
-    covariance = mixture.covariance
+    covariance, gate = mixture.covariance, mixture.gate - mixture.gate[baseline_of(listed)]
     readers = {
         "mean": lambda k, j, column: mixture.coef[k, j, column],
         "spread": lambda k, j, _: np.sqrt(covariance[k, j, j]) ** _power(mixture),
         "covariance": lambda k, j, i: covariance[k, j, i],
         "tail": lambda k, *_: mixture.df[k],  # type: ignore[index]
-        "weights": lambda k, _, column: mixture.gate[k, column],
+        "weights": lambda k, _, column: gate[k, column],
     }
     return np.array([readers[part](*where) for part, *where in listed])
 
@@ -110,6 +117,7 @@ def errors_of(
     partitions: Partitions,
     total_weight: float,
     weight_power: int = 0,
+    baseline: int = 0,
 ) -> Errors:
     """Return the covariance of the estimates.
 
@@ -117,7 +125,7 @@ def errors_of(
     `weight_power` is not 0. Directions in which the usual theory fails are held fixed, and the
     estimates that they touch get no error.
     """
-    listed = entries(model, scaling, mixture.K)
+    listed = entries(model, scaling, mixture.K, baseline)
     information = Information(model, scaling.inner(mixture), total_weight, weight_power)
     if mixture.K * information.width > MOST_LOCAL_PARAMETERS:
         return _none(len(listed), TOO_MANY)
@@ -222,4 +230,5 @@ def _jacobian(information: Information, scaling: Scaling, listed: Sequence[Entry
             slopes = np.r_[left * right * variances, turns]
             half = _power(information.mixture) / 2 if part == "spread" else 1.0
             row[k, parts["spread"]] = slopes * half * (left**2 @ variances) ** (half - 1)
+    jacobian[:, baseline_of(listed), parts["gate"]] -= jacobian[:, :, parts["gate"]].sum(axis=1)
     return jacobian.reshape(len(listed), -1)
