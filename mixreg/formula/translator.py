@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections import ChainMap
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,7 @@ _NOT_CASE_WEIGHTS = (
     " It models the mixing weights. For survey weights, pass importance_weights=; for "
     "frequencies, case_weights=."
 )
+_QUOTED_OR_MARK = r"""("[^"]*"|'[^']*'|`[^`]*`|~|(?<![\w.])\.(?![\w.]))"""
 _AS_A_COLUMN = " Add the result to the data as a column."
 _NOT_MISSING = " Rows with a missing value are left out first. Fill the gaps in the data."
 _ADVICE = dict.fromkeys(("rank", "lag", "diff", "cumsum", "ave", "reorder"), _AS_A_COLUMN)
@@ -66,6 +68,23 @@ def one_side(formula: object, argument: str) -> list[Token]:
             f"not {_brief(formula)}.{remedy}"
         )
     return parts[1]
+
+
+def filled_dots(formula: str, old: str) -> str:
+    """Return a formula in which, as in R's update, a dot has become that side of the old one."""
+    pieces, olds = re.split(_QUOTED_OR_MARK, formula), re.split(_QUOTED_OR_MARK, old)
+    if "~" not in pieces:
+        return formula
+    left, right = (
+        "".join(s).strip() for s in (olds[: olds.index("~")], olds[olds.index("~") + 1 :])
+    )
+    for at in (at for at, piece in enumerate(pieces) if piece == "."):
+        before, after = "".join(pieces[:at]).strip()[-1:], "".join(pieces[at + 1 :]).strip()[:1]
+        side = left if at < pieces.index("~") else right
+        is_bare = before in "~+(" and after in "~+-)"
+        pieces[at] = side if is_bare or side.isidentifier() else f"({side})"
+    filled = "".join(pieces).strip()
+    return f"{left} {filled}".strip() if filled.startswith("~") else filled
 
 
 def _brief(value: object) -> str:

@@ -43,7 +43,7 @@ def per_response(fit: Fitted, answer: Callable[..., Any], *needs: str, seed: int
 
 def per_component(fit: Fitted, answer: Callable[..., Any], *needs: str) -> PerRow:
     """Return a question with a column for each component."""
-    return PerRow(answer, pd.RangeIndex(1, fit.K + 1, name="component"), needs)
+    return PerRow(answer, fit.components, needs)
 
 
 def column(fit: Fitted, name: str, newdata: Any = None) -> Any:
@@ -57,9 +57,15 @@ def column(fit: Fitted, name: str, newdata: Any = None) -> Any:
             fit, predictions.normal_scores, RESPONSE, seed=fit.settings.seed
         ),
         "label": PerRow(predictions.labels, "component", [RESPONSE, GROUPS]),
-        "posterior": per_component(fit, lambda m, rows, _: m.posterior(rows), RESPONSE, GROUPS),
+        "posterior": per_component(fit, predictions.posteriors, RESPONSE, GROUPS),
     }
-    return ask(fit, newdata, questions[name])
+    answer = ask(fit, newdata, questions[name])
+    if name == "label" and any(fit.found.names):
+        kind = pd.CategoricalDtype(fit.names)
+        named = dict(enumerate(fit.names, 1))
+        hint = {"meta": ("component", object)} if lazy.is_lazy(answer) else {}
+        return answer.map(named, **hint).astype(kind)
+    return answer
 
 
 def augment(fit: Fitted, newdata: Any) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from mixreg.core.workers import Workers
 from mixreg.mixture.fit.problem import Problem, partition
@@ -44,6 +45,17 @@ class Fitted:
         return cls(analysis, Selection.by(analysis.candidates, criterion))
 
     @property
+    def names(self) -> list[int | str]:
+        """What each component is called: its number, unless the user has named it."""
+        given = self.found.names or [""] * self.K
+        return [name or k for k, name in enumerate(given, 1)]
+
+    @property
+    def components(self) -> pd.Index:
+        """The `names`, as the index or the columns of a table."""
+        return pd.Index(self.names, name="component")
+
+    @property
     def nobs(self) -> float:
         """The rows in the fit, each counted as often as its case weight says."""
         weight = round(self.totals.weight, 6)
@@ -79,15 +91,18 @@ class Fitted:
                     pieces,
                     self.totals.weight,
                     power,
+                    self.found.baseline,
                 )
-        entries = errors.entries(self.model, self.scaling, self.K)
+        entries = errors.entries(self.model, self.scaling, self.K, self.found.baseline)
         own = len(self.variant.own)
         unsound = [
             at
             for at, (part, k, _, column) in enumerate(entries)
             if k in self.spikes and part != "weights" and (part != "mean" or column < own)
         ]
-        return Estimates.of(self.predictor, entries, known[at].without(unsound, errors.FLOORED))
+        return Estimates.of(
+            self.predictor, self.names, entries, known[at].without(unsound, errors.FLOORED)
+        )
 
     @cached_property
     def checked_rows(self) -> Sample:

@@ -80,17 +80,19 @@ def _components(fit: Fitted) -> Iterator[str]:
     is_tiny[[k for k in fit.found.floored if fit.K > 1 and sizes[k] < needed + 20]] = True
     for k, heap in fit.spikes.items():
         yield (
-            f"Component {k + 1} is a spike, not a regression: most of its rows have "
+            f"Component {fit.names[k]} is a spike, not a regression: most of its rows have "
             f"{fit.responses[heap.response]} = {heap.value:.10g}. It gets no errors. To model "
             f"that value as a point mass, pass inflate={heap.value:.10g}."
         )
     if few := [k for k in np.flatnonzero(is_tiny) if k not in fit.spikes]:
-        held = listed([f"component {k + 1} holds {counted(round(sizes[k]), unit)}" for k in few])
+        held = listed(
+            f"component {fit.names[k]} holds {counted(round(sizes[k]), unit)}" for k in few
+        )
         yield (
             f"Too few to support the estimates: {held}. Look at those {unit}s by fit.labels, or "
             "select a smaller K."
         )
-    if bounded := [k + 1 for k in fit.found.floored if k not in (*fit.spikes, *few)]:
+    if bounded := [fit.names[k] for k in fit.found.floored if k not in (*fit.spikes, *few)]:
         yield (
             f"The {spread} of component {listed(bounded)} rests on its floor, the resolution of "
             "the data. Read it as a bound, with no error."

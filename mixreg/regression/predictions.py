@@ -117,6 +117,11 @@ def draws(mixture: Mixture, sample: Sample, seed: Any) -> Floats:
     return mixture.simulate(sample, seed=seed)[0]
 
 
+def posteriors(mixture: Mixture, sample: Sample, _: Any) -> Floats:
+    """Return each component's probability given the response."""
+    return mixture.posterior(sample)
+
+
 def labels(mixture: Mixture, sample: Sample, _: Any) -> Floats:
     """Return the likeliest components, from 1."""
     return mixture.posterior(sample).argmax(axis=1) + 1

@@ -1,6 +1,6 @@
 """The result of `mixreg`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,18 +9,24 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from mixreg.core.arguments import number, seed_of
+import mixreg
+from mixreg.core.arguments import number, one_of, seed_of
 from mixreg.core.errors import MixregError
 from mixreg.core.files import PathLike
 from mixreg.core.state import State
+from mixreg.formula.translator import caller_scope
 from mixreg.mixture.conditional import Conditional
-from mixreg.regression import asking, notes, predictions, state, summary
+from mixreg.regression import asking, notes, predictions, state, summary, tables
 from mixreg.regression.asking import ask
 from mixreg.regression.fitted import Fitted
-from mixreg.regression.inference import effects, wald
+from mixreg.regression.inference import bands, classes, effects, wald
 from mixreg.regression.inference.bootstrap import Bootstrap, bootstrap
 from mixreg.regression.inference.modes import modes_of
+from mixreg.regression.inference.profile import profile
+from mixreg.regression.origin import Origin
 from mixreg.regression.predictions import ANY_GROUPS, GATE_ONLY, RESPONSE, TRIALS, PerRow
+from mixreg.regression.relabelling import relabelled
+from mixreg.results.coefficients import exponentiated
 from mixreg.results.result import Result
 from mixreg.results.summary import Heading, Summary, note_blocks
 from mixreg.selection import criteria
@@ -35,7 +41,8 @@ if TYPE_CHECKING:
 class MixregResult(Result):
     """A fitted mixture of regressions, with the collection that it was chosen from.
 
-    Components are in rising order of their mean at the average covariates, and count from 1.
+    Components are in rising order of their mean at the average covariates, and count from 1, until
+    you `relabel` them.
     Errors are conditional on the chosen model. Where one would mislead it is NaN, and `notes` says
     why.
 
@@ -46,6 +53,7 @@ class MixregResult(Result):
 
     ==================  ======================================================================
     ``"data"``          The rows, with each component's line faded by its weight
+    ``"trajectories"``  Each group's rows joined, with the components' curves and bands
     ``"weights"``       The mixing weights
     ``"density"``       The conditional density, with quantile bands
     ``"responses"``     One response against the next, if there are several
@@ -66,6 +74,7 @@ class MixregResult(Result):
     """
 
     fitted: Fitted
+    origin: Origin
     saved_as = "mixreg"
 
     K = property(lambda self: self.fitted.K, doc="The number of components.")
@@ -84,6 +93,10 @@ class MixregResult(Result):
     n_params = property(lambda self: int(self.fitted.found.n_params), doc="The free parameters.")
     bic = property(lambda self: self.fitted.criteria["bic"], doc="BIC, whose n counts any groups.")
     icl = property(lambda self: self.fitted.criteria["icl"], doc="BIC plus twice the entropy.")
+    entropy = property(
+        lambda self: float(self.fitted.found.relative_entropy),
+        doc="The relative entropy: 0 if the posteriors are all even, and 1 if all are certain.",
+    )
     converged = property(lambda self: self.fitted.found.status != "stopped", doc="Tolerance met.")
 
     def select(
@@ -111,8 +124,52 @@ class MixregResult(Result):
         fit = self.fitted
         if criterion is not None:
             fit = Fitted.chosen(fit.analysis, criteria.checked(criterion))
-        selection = fit.selection.of(K=K, formula=formula, weights=weights, covariance=covariance)
-        return type(self)(Fitted(fit.analysis, selection))
+        asked = {"K": K, "formula": formula, "weights": weights, "covariance": covariance}
+        selection = fit.selection.of(**asked)
+        origin = self.origin.narrowed(criterion=criterion, **asked)
+        return type(self)(Fitted(fit.analysis, selection), origin)
+
+    def update(self, formula: str | Sequence[str] | None = None, **changes: Any) -> Self:
+        """Fit again, with some arguments of `mixreg` changed.
+
+        What was asked of `select` stays, so ``fit.select(K=2).update(...)`` has two components.
+
+        Parameters
+        ----------
+        formula : str or list of str, optional
+            Here and in `weights`, a dot stands for what was there: ``". ~ . + z"``.
+        **changes
+            Other arguments, `data` among them.
+
+        Returns
+        -------
+        MixregResult
+        """
+        changes |= {} if formula is None else {"formula": formula}
+        return mixreg.mixreg(**self.origin.updated(self.fitted, changes))  # type: ignore[return-value]
+
+    def relabel(
+        self,
+        order: Sequence[int | str] | None = None,
+        names: Sequence[str] | Mapping[int | str, str] | None = None,
+        baseline: int | str | None = None,
+    ) -> Self:
+        """Return the same fit with its components in another order, or under other names.
+
+        Parameters
+        ----------
+        order : list, optional
+            The present numbers or names of the components, in the order that you want.
+        names : list of str or dict, optional
+            A name for each component in the new order, or for some: ``{1: "low"}``.
+        baseline : int or str, optional
+            The component against which the log-odds are given, by its new number or name.
+
+        Returns
+        -------
+        MixregResult
+        """
+        return type(self)(relabelled(self.fitted, order, names, baseline), self.origin)
 
     @property
     def notes(self) -> list[str]:
@@ -134,16 +191,16 @@ class MixregResult(Result):
     def glance(self) -> pd.DataFrame:
         """Return the figures of the fit in one row, as broom does."""
         names = ["K", "nobs", "n_params", "llf", "aic", "bic", "icl", "converged"]
-        return pd.DataFrame(
-            [{name: getattr(self, name) for name in names} | {"kappa": self.selection.kappa}]
-        )
+        figures = {name: getattr(self, name) for name in names} | {"kappa": self.selection.kappa}
+        figures |= {"entropy": self.entropy, "smallest_share": self.fitted.found.smallest_share}
+        return pd.DataFrame([figures])
 
     @property
     def params(self) -> pd.Series:
         """The estimates, by part, component, response and term.
 
-        The weights are log-odds against component 1. A coefficient that a component's rows do not
-        determine is NaN.
+        The weights are log-odds against the baseline, which by default is component 1. A
+        coefficient that a component's rows do not determine is NaN.
         """
         return self.fitted.estimates.table()["estimate"]
 
@@ -151,6 +208,11 @@ class MixregResult(Result):
     def bse(self) -> pd.Series:
         """The standard errors."""
         return self.fitted.estimates.table()["std_error"]
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """The estimates over their errors, which are referred to the normal law."""
+        return self.fitted.estimates.table()["statistic"]
 
     @property
     def pvalues(self) -> pd.Series:
@@ -169,12 +231,23 @@ class MixregResult(Result):
         table = self.fitted.estimates.table(1 - number("alpha", alpha, high=1))
         return table[["conf_low", "conf_high"]].set_axis(["lower", "upper"], axis=1)
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """Return a row per estimate, with its error, test and interval, as broom does."""
-        return self.fitted.estimates.table(level).reset_index()
+    def tidy(self, level: float = 0.95, *, exponentiate: bool = False) -> pd.DataFrame:
+        """Return a row per estimate, with its error, test and interval, as broom does.
+
+        `exponentiate` turns into ratios the log-odds, and the means' coefficients under a log or
+        logit link or of a response ``log(y)``. The column `exponentiated` marks them.
+        """
+        table = self.fitted.estimates.table(level)
+        if exponentiate:
+            table = exponentiated(table, tables.is_log(self.fitted))
+        return table.reset_index()
 
     def wald_test(
-        self, terms: Any = None, *, components: Sequence[int] | None = None, part: str = "mean"
+        self,
+        terms: Any = None,
+        *,
+        components: Sequence[int | str] | None = None,
+        part: str = "mean",
     ) -> pd.DataFrame:
         """Test whether components have the same coefficients.
 
@@ -183,7 +256,7 @@ class MixregResult(Result):
         terms : str, list of str or array_like, optional
             The terms to test, by default all. Or a matrix R with a column per entry of `params`,
             to test that R times the parameters is 0.
-        components : list of int, optional
+        components : list, optional
             The components to compare, by default all.
         part : str
             ``"mean"``, ``"sigma"``, ``"covariance"``, ``"df"`` or ``"weights"``.
@@ -200,13 +273,54 @@ class MixregResult(Result):
         """Return each component's average mixing weight, with its error given the covariates."""
         return effects.shares(self.fitted, level)
 
-    def margins(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the average marginal effect of each variable on each mixing weight.
+    def margins(
+        self, level: float = 0.95, *, of: str = "weights", by_component: bool = False
+    ) -> pd.DataFrame:
+        """Return the average marginal effect of each variable.
 
         For a number it is the average derivative, through all its terms. For a factor it is the
         average change from the first level.
+
+        Parameters
+        ----------
+        level : float
+        of : str
+            ``"weights"``, for each mixing weight. Or ``"mean"``, for the response on its own scale,
+            through the components' means and the weights alike.
+        by_component : bool
+            Whether to give the effects on each component's own mean, over all the rows.
+
+        Returns
+        -------
+        DataFrame
         """
-        return effects.margins(self.fitted, level)
+        return effects.margins(self.fitted, level, of, by_component)
+
+    def classification_table(self) -> pd.DataFrame:
+        """Return the mean posteriors of the rows, or groups, assigned to each component."""
+        return classes.classification_table(self.fitted)
+
+    def profile(self, formula: str, data: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Return each component's mean of variables outside the model.
+
+        Means by likeliest component are drawn together by the rows that are misclassified. These
+        are corrected for that, by the method of Bolck, Croon and Hagenaars (BCH).
+
+        Parameters
+        ----------
+        formula : str
+            The variables, such as ``"~ age + sex"``. A factor has the share of each level.
+        data : DataFrame, optional
+            The fitted rows with those variables. By default, the frame of the call.
+        level : float
+
+        Returns
+        -------
+        DataFrame
+            A row per column and component. `statistic`, `df` and `p_value` test whether the
+            variable's means are the same in all components.
+        """
+        return profile(self.fitted, self.origin, formula, data, level, caller_scope())
 
     def bootstrap(self, B: int = 1000, *, kind: str | None = None, seed: int = 0) -> Bootstrap:
         """Refit this model to resampled data, each time starting from the fit.
@@ -226,12 +340,37 @@ class MixregResult(Result):
         """
         return bootstrap(self.fitted, B, kind, seed)
 
-    def predict(self, newdata: Any = None) -> pd.Series | pd.DataFrame:
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        component: int | str | Sequence[int | str] | None = None,
+        se: bool = False,
+        level: float = 0.95,
+        given: Any = None,
+    ) -> pd.Series | pd.DataFrame:
         """Return the conditional mean, which for a binomial is the probability of success.
 
         The mean can lie between the components, where there are no data: see `hdr`.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+        component : int, str, list or "all", optional
+            Give these components' own means, a column each.
+        se : bool
+            Give each mean as `estimate`, `std_error`, `conf_low` and `conf_high`. The limits are
+            those of the mean. For those of a new response, see `interval`.
+        level : float
+        given : DataFrame, optional
+            Earlier rows of the same groups, with their responses. A group's posterior then takes
+            the place of its mixing weights.
+
+        Returns
+        -------
+        Series or DataFrame
         """
-        return asking.column(self.fitted, "fitted", newdata)
+        return bands.predict(self.fitted, self.origin, newdata, component, se, level, given)
 
     def mixing_weights(self, newdata: Any = None) -> pd.DataFrame:
         """Return each component's probability given the covariates alone."""
@@ -242,8 +381,13 @@ class MixregResult(Result):
             asking.per_component(fit, lambda m, rows, _: m.mixing_weights(rows), GATE_ONLY),
         )
 
-    def posterior(self, newdata: Any = None) -> pd.DataFrame:
-        """Return each component's probability given the response too, or a whole group's."""
+    def posterior(self, newdata: Any = None, *, by: str = "row") -> pd.DataFrame:
+        """Return each component's probability given the response too, or a whole group's.
+
+        ``by="group"`` gives one row for each group, under its label.
+        """
+        if one_of("by", by, ("row", "group")) == "group":
+            return classes.group_posteriors(self.fitted, self.origin, newdata)
         return asking.column(self.fitted, "posterior", newdata)
 
     def logpdf(self, newdata: Any = None) -> pd.Series:
@@ -302,7 +446,7 @@ class MixregResult(Result):
 
     @property
     def labels(self) -> pd.Series:
-        """Each fitted row's likeliest component, from 1."""
+        """Each fitted row's likeliest component: its number from 1, or its name."""
         return asking.column(self.fitted, "label")
 
     @property
@@ -396,21 +540,23 @@ class MixregResult(Result):
 
         return report.write(path, self._headline(), lambda: self._sections(oracle))
 
-    def summary(self) -> Summary:
-        """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`."""
-        fit = self.fitted
-        return Summary(
-            [Heading(summary.title(fit)), *summary.blocks(fit), *note_blocks(self.notes)]
-        )
+    def summary(self, *, wide: bool = False) -> Summary:
+        """Return the summary: text when printed, HTML in Jupyter, and LaTeX by `as_latex`.
+
+        A `wide` one has the components side by side.
+        """
+        blocks = summary.blocks(self.fitted, wide)
+        return Summary([Heading(summary.title(self.fitted)), *blocks, *note_blocks(self.notes)])
 
     def to_state(self) -> dict[str, Any]:
         """Return what a file keeps."""
-        return state.state_of(self.fitted)
+        return state.state_of(self.fitted) | self.origin.to_state()
 
     @classmethod
     def from_state(cls, saved: State) -> Self:
         """Rebuild a result."""
-        return cls(state.read_fitted(saved))
+        fit = state.read_fitted(saved)
+        return cls(fit, Origin.from_state(saved, fit))
 
     def _law(self, response: str | None, is_predictive: bool = True) -> predictions.Law:
         j, fit = self.fitted.predictor.response_position(response), self.fitted

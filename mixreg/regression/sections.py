@@ -26,6 +26,7 @@ def sections_of(fit: Fitted, notes: list[str], oracle: Findings) -> list[Section
         raise MixregError("oracle must be True, False, or what this fit's oracle() returned.")
     draws, has_choice = kinds.plots_of(fit), len(fit.analysis.models) > 1
     needless = {"weights", "rootogram", "iterations", "starts"} if fit.K == 1 else set()
+    needless |= {"trajectories"} - set(kinds.default_kinds(fit))
 
     def captioned(*names: str) -> dict[str, Draw]:
         return {kinds.CAPTIONS[k]: draws[k] for k in names if k in draws and k not in needless}
@@ -35,7 +36,10 @@ def sections_of(fit: Fitted, notes: list[str], oracle: Findings) -> list[Section
         Section("Notes", [Paragraph(note) for note in notes]),
         Section("Summary", summary.blocks(fit)),
         Section(
-            "The fit", plots=captioned("data", "responses", "weights", "density", "coefficients")
+            "The fit",
+            plots=captioned(
+                "trajectories", "data", "responses", "weights", "density", "coefficients"
+            ),
         ),
         Section(
             "Diagnostics", plots=captioned("qq", "residuals", "rootogram", "starts", "iterations")

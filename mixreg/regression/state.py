@@ -17,6 +17,8 @@ from mixreg.mixture.fit.validation import HeldOut
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.inference.errors import Errors, entries
 from mixreg.mixture.model import Model
+from mixreg.mixture.runner import entropy
+from mixreg.mixture.sample import Sample
 from mixreg.mixture.state import mixture_state, read_mixture
 from mixreg.regression.analysis import Analysis, Searched, Settings
 from mixreg.regression.checks import COV_TYPES, family_of
@@ -147,7 +149,7 @@ def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Search
     formula, weights, covariance = (state.get(n, str) for n in ("formula", "weights", "covariance"))
     variant = Variant.of(formula, weights, mean, gate, state.items("shared_columns", int))
     model = coding.model(variant, covariance, data.groups is not None)
-    require(len(coding.sample(variant, data).y) == model.p)
+    require(len((sample := coding.sample(variant, data)).y) == model.p)
     scaling = Scaling(
         state.array("means_whitener", None, model.q),
         state.array("weights_whitener", None, model.gate.columns),
@@ -156,26 +158,34 @@ def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Search
     )
     inner = scaling.inner_model(model)
     inner = replace(inner, gate=Logistic(inner.gate.columns, state.number("weights_bulk")))
-    fits = [_fit(fit, model, K) for fit, K in zip(state.parts("fits"), Ks, strict=True)]
+    fits = [_fit(fit, model, K, sample) for fit, K in zip(state.parts("fits"), Ks, strict=True)]
     for fit in fits:
         require(fit.mixture is None or scaling.inner(fit.mixture))
     return Searched(Kind(variant, covariance, model), inner, scaling, fits)
 
 
-def _fit(state: State, model: Model, K: int) -> Fit:
+def _fit(state: State, model: Model, K: int, sample: Sample) -> Fit:
     fit = Fit(
         K, state.whole("n_params"), state.choice("status", STATUSES), state.get("reason", str)
     )
     if not state.has("mixture"):
         return fit
     floored, heats, rivals = state.items("floored", int), state.part("heats"), state.part("rivals")
-    require(set(floored) <= set(range(K)))
+    mixture, sizes = read_mixture(state.part("mixture"), model, K), state.array("sizes", K)
+    require(set(floored) <= set(range(K)) and len(names := state.items("names", str)) in (0, K))
+    require(len({name or str(k) for k, name in enumerate(names, 1)}) == len(names))
+    if np.isnan(doubt := state.number("posterior_entropy")):
+        entropies = entropy(mixture.posterior(sample).T)
+        doubt = np.average(entropies, weights=sample.unit_weights) * sizes.sum()
     return replace(
         fit,
-        mixture=read_mixture(state.part("mixture"), model, K),
+        mixture=mixture,
+        posterior_entropy=doubt,
+        names=tuple(names),
+        baseline=state.whole("baseline", most=K - 1),
         origin=state.get("origin", str),
         floored=tuple(floored),
-        sizes=state.array("sizes", K),
+        sizes=sizes,
         trace=state.array("trace", None),
         heats={origin: heats.array(origin, None, finite=False) for origin in heats.entries},
         rivals={origin: read_mixture(rivals.part(origin), model, K) for origin in rivals.entries},

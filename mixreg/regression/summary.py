@@ -1,15 +1,13 @@
 """The blocks of a fit's summary."""
 
-import re
-
+from mixreg.regression import tables
 from mixreg.regression.fitted import Fitted
+from mixreg.regression.inference import classes
 from mixreg.results import numbers
 from mixreg.results.coefficients import MOST_ROWS, coefficient_blocks
 from mixreg.results.numbers import counted, fixed
-from mixreg.results.summary import Block, Facts
+from mixreg.results.summary import Block, Facts, Paragraph
 from mixreg.selection.summary import sentence
-
-_ERRORS = {"observed": "observed information", "sandwich": "sandwich", "cluster": "cluster-robust"}
 
 
 def title(fit: Fitted) -> str:
@@ -18,22 +16,14 @@ def title(fit: Fitted) -> str:
     return f"Mixture of {fit.K} {family} regressions" if fit.K > 1 else f"One {family} regression"
 
 
-def blocks(fit: Fitted) -> list[Block]:
+def blocks(fit: Fitted, wide: bool = False) -> list[Block]:
     """Return everything but the title and the notes."""
-    return [*_description(fit), *sentence(fit.selection), *_coefficients(fit)]
+    estimates = _side_by_side(fit) if wide else _coefficients(fit)
+    return [*_description(fit), *_classes(fit), *sentence(fit.selection), *estimates]
 
 
 def _description(fit: Fitted) -> list[Block]:
-    variant, found = fit.variant, fit.found
-    facts = [variant.formula, f"weights {variant.weights}"]
-    if variant.shared:
-        facts.append(f"shared: {numbers.listed(variant.shared_names)}")
-    if len(fit.responses) > 1 or fit.kind.covariance != "full":
-        facts.append(f"covariance {fit.kind.covariance}")
-    if fit.family.has_trials and (success := re.fullmatch(r"(.*?)\[(.*)\]", fit.responses[0])):
-        facts.append(f"success: {success[1]} = {success[2]}")
-    if fit.family.given_tail:
-        facts.append(f"df = {fit.family.given_tail:g}")
+    facts, found = tables.specification(fit), fit.found
     facts.append(f"n = {numbers.count(fit.nobs)}")
     if fit.model.grouped:
         facts[-1] += f" in {counted(fit.totals.units, 'group')}"
@@ -47,27 +37,32 @@ def _description(fit: Fitted) -> list[Block]:
     return [Facts(facts), Facts(figures)]
 
 
+def _classes(fit: Fitted) -> list[Block]:
+    if len(fit.names) == 1:
+        return []
+    facts = [f"entropy {fixed(fit.found.relative_entropy, 3)}"]
+    if fit.model.grouped and fit.prepared.remote is None:
+        sizes = classes.assigned_sums(fit).sum(axis=1)
+        sizes *= fit.analysis.n_units / sizes.sum()
+        facts.append(f"groups by likeliest component: {', '.join(f'{n:.0f}' for n in sizes)}")
+    return [Facts(facts)]
+
+
+def _side_by_side(fit: Fitted) -> list[Block]:
+    return [tables.by_component(fit), Paragraph(tables.footer([fit]))]
+
+
 def _coefficients(fit: Fitted) -> list[Block]:
-    table, variant = fit.estimates.table().reset_index(), fit.variant
-    shares = fit.found.sizes / fit.found.sizes.sum()
-    is_shared = (table["part"] == "mean") & table["term"].isin(variant.shared_names)
-    table["block"] = [f"Component {k} ({_percent(shares[k - 1])})" for k in table["component"]]
-    table["rank"] = table["component"]
-    table.loc[is_shared, ["block", "rank"]] = "All components", fit.K + 1
-    is_gate = table["part"] == "weights"
-    table.loc[is_gate, "block"] = [f"Log-odds, {k} vs 1" for k in table["component"][is_gate]]
-    table.loc[is_gate, "rank"] += fit.K + 1
-    table = table[~is_shared | (table["component"] == 1)].sort_values("rank", kind="stable")
-    hidden = ""
+    table, hidden = tables.in_blocks(fit), ""
     if len(table) > MOST_ROWS and (is_covariance := table["part"] == "covariance").any():
         table, hidden = table[~is_covariance], " The covariances are in tidy()."
-    table["block"] = table["block"].mask(table["block"].duplicated(), "")
-    if len(fit.responses) > 1:
-        response, term = table["response"], table["term"]
-        term = term.mask(table["part"] == "covariance", "cov(" + response + ", " + term + ")")
-        table["term"] = term.mask(table["part"].isin(["mean", "sigma"]), response + ": " + term)
-    footer = f"Standard errors: {_ERRORS[fit.settings.cov_type]}, conditional on K."
-    return coefficient_blocks(table, ["block", "term"], footer + hidden)
+    shares = zip(
+        map(tables.heading, fit.names), fit.found.sizes / fit.found.sizes.sum(), strict=True
+    )
+    blocks = table["block"].replace({name: f"{name} ({_percent(share)})" for name, share in shares})
+    footer = f"Standard errors: {tables.ERRORS[fit.settings.cov_type]}, conditional on K."
+    table = table.assign(block=blocks.mask(blocks.duplicated(), ""))
+    return coefficient_blocks(table, ["block", "name"], footer + hidden)
 
 
 def _percent(share: float) -> str:

@@ -17,6 +17,7 @@ from mixreg.regression.data.prepared import prepare
 from mixreg.regression.data.remote import needs_memory
 from mixreg.regression.data.rows import RowArguments
 from mixreg.regression.fitted import Fitted
+from mixreg.regression.origin import Origin
 from mixreg.regression.result import MixregResult
 from mixreg.selection import criteria
 
@@ -111,6 +112,7 @@ def mixreg(
     >>> round(fit.llf, 3)
     123.621
     """
+    arguments = dict(locals())
     by_row = RowArguments(case_weights, importance_weights, groups, cluster)
     settings = Settings(
         component_counts(K),
@@ -147,4 +149,4 @@ def mixreg(
     fit = Fitted.chosen(analysis, chosen_by)
     for note in notes.unidentified(fit):
         warn(note)
-    return MixregResult(fit)
+    return MixregResult(fit, Origin.of(arguments, frame, fit))

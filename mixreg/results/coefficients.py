@@ -37,6 +37,15 @@ def wald_table(
         )
 
 
+def exponentiated(table: pd.DataFrame, is_log: Any) -> pd.DataFrame:
+    """Return a `wald_table` with some estimates as ratios. Their tests are then against 1."""
+    ratios = table.assign(exponentiated=is_log)
+    with np.errstate(over="ignore"):
+        for name in ("estimate", "conf_low", "conf_high"):
+            ratios[name] = np.where(is_log, np.exp(table[name]), table[name])
+    return ratios.assign(std_error=table["std_error"] * ratios["estimate"].where(is_log, 1.0))
+
+
 def coefficient_blocks(
     table: pd.DataFrame, labels: Sequence[str], footer: str, beside: Sequence[str] = ()
 ) -> list[Block]:

@@ -4,7 +4,7 @@ Blocks hold plain text. Every printer escapes it, so users' names can never beco
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Protocol
@@ -26,6 +26,10 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "ρ": r"$\rho$",
     "λ": r"$\lambda$",
     "σ": r"$\sigma$",
+    "θ": r"$\theta$",
+    "μ": r"$\mu$",
+    "χ": r"$\chi$",
+    "−": "$-$",
     "×": r"$\times$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
@@ -105,50 +109,71 @@ class Facts:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text under a header. The first `labels` columns align left, and the others right."""
+    """Rows of text under a header.
+
+    The first `labels` columns align left, and so do those that are `attached` to the one before.
+    The others align right. A rule stands above each row in `breaks`.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+    attached: Collection[int] = ()
+    breaks: Collection[int] = ()
+
+    def _is_left(self, column: int) -> bool:
+        return column < self.labels or column in self.attached
 
     def text(self) -> str:
         grid = [self.header, *self.rows]
         widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
         lines = [
-            "  ".join(
-                cell.ljust(width) if at < self.labels else cell.rjust(width)
+            "".join(
+                (" " if at in self.attached else "  " if at else "")
+                + (cell.ljust(width) if self._is_left(at) else cell.rjust(width))
                 for at, (cell, width) in enumerate(zip(row, widths, strict=True))
             ).rstrip()
             for row in grid
         ]
-        return "\n".join(["", *lines, ""])
+        rows = ("\n" * (at in self.breaks) + line for at, line in enumerate(lines[1:]))
+        return "\n".join(["", lines[0], *rows, ""])
 
     def html(self) -> str:
-        def line(row: Sequence[str], tag: str) -> str:
+        def line(row: Sequence[str], tag: str, is_break: bool = False) -> str:
             cells = (
-                f'<{tag} style="text-align:{"left" if at < self.labels else "right"}">'
-                f"{escape(cell)}</{tag}>"
+                f'<{tag} style="text-align:{"left" if self._is_left(at) else "right"}'
+                f'{";padding-left:0" * (at in self.attached)}">{escape(cell)}</{tag}>'
                 for at, cell in enumerate(row)
             )
-            return f"<tr>{''.join(cells)}</tr>"
+            rule = ' style="border-top:1px solid #bbb"' * is_break
+            return f"<tr{rule}>{''.join(cells)}</tr>"
 
-        body = "\n".join(line(row, "td") for row in self.rows)
+        body = "\n".join(line(row, "td", at in self.breaks) for at, row in enumerate(self.rows))
         return f"<table><thead>{line(self.header, 'th')}</thead><tbody>\n{body}\n</tbody></table>"
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in [self.header, *self.rows])
-        alignment = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        opening = rf"\begin{{center}}\begin{{tabular}}{{{alignment}}}"
+        header, *rows = (
+            " & ".join(map(_latex_cell, row)) + r" \\" for row in [self.header, *self.rows]
+        )
+        alignment = "".join(
+            r"@{\,}" * (at in self.attached) + "rl"[self._is_left(at)]
+            for at in range(len(self.header))
+        )
         lines = [
-            opening,
+            rf"\begin{{center}}\begin{{tabular}}{{{alignment}}}",
             r"\hline",
             header,
             r"\hline",
-            *rows,
+            *(r"\hline " * (at in self.breaks) + row for at, row in enumerate(rows)),
             r"\hline",
             r"\end{tabular}\end{center}",
         ]
         return "\n".join(lines)
+
+
+def _latex_cell(cell: str) -> str:
+    # A hyphen is no minus sign.
+    return f"$-${latex(cell[1:])}" if cell[:1] == "-" and cell[1:2].isdecimal() else latex(cell)
 
 
 @dataclass(frozen=True, repr=False)

@@ -69,7 +69,8 @@ class Selection:
     def table(self) -> pd.DataFrame:
         """A row per model. `penalised` is what the criterion minimises, on the scale of -log L.
 
-        It is NaN for a model that was passed over.
+        It is NaN for a model that was passed over. Mixtures of regressions also have their relative
+        `entropy`, and the `smallest_share` of the units that a component holds.
         """
         models = self.candidates.models
         columns = {name: [model.kind[name] for model in models] for name in models[0].kind}
@@ -78,6 +79,9 @@ class Selection:
         scores |= {name: 2 * criteria.CRITERIA[name](self.candidates).values for name in RIVALS}
         if (held_out := self.candidates.held_out) is not None:
             scores |= {"cv_loss": held_out[0], "cv_error": held_out[1][self.index]}
+        if not np.isnan(models[self.index].relative_entropy):
+            scores["entropy"] = np.array([model.relative_entropy for model in models])
+            scores["smallest_share"] = np.array([model.smallest_share for model in models])
         ends = {name: [getattr(m, name) for m in models] for name in ("status", "reason")}
         selected = np.arange(len(models)) == self.index
         return pd.DataFrame({**columns, **scores, "selected": selected, **ends})

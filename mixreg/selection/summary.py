@@ -67,6 +67,11 @@ def models_table(selection: Selection) -> list[Block]:
         for row in shown.sort_index().itertuples()
     ]
     header = ["model", "status", "dim", "log L", "criterion", "AIC", "BIC", "ICL"]
+    if "entropy" in table:
+        header += ["entropy", "smallest"]
+        for row, (_, model) in zip(rows, shown.sort_index().iterrows(), strict=True):
+            share = fixed(100 * model["smallest_share"], 1)
+            row += [fixed(model["entropy"]), share and f"{share}%"]
     remark = f"* Selected. The criterion is that of {selection.criterion}, on the scale of -log L."
     if len(shown) < len(table):
         remark += f" These are the best {len(shown)} of {len(table)} models."

@@ -1,69 +1,114 @@
-"""Averages of the mixing weights over the fitted rows, with their gradients in the gate."""
+"""Averages of the mixing weights and of the means over the fitted rows, with their errors."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from mixreg.core.arguments import number, one_of
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.formula.columns import observed_levels
-from mixreg.formula.matrices import declared_factors, makes_steps
+from mixreg.formula.matrices import columns_of, declared_factors, is_offset, makes_steps
 from mixreg.formula.tokens import COLUMN, alias
+from mixreg.mixture.families.family import LOGIT
 from mixreg.mixture.sample import Sample
 from mixreg.regression.data.rows import Data
+from mixreg.regression.estimates import Estimates
 from mixreg.regression.fitted import Fitted
-from mixreg.regression.predictions import Predictor
+from mixreg.regression.inference import delta
+from mixreg.regression.predictions import BLOCK_ROWS, GATE_ONLY, GROUPS, Predictor
 from mixreg.results.coefficients import wald_table
 
-Average = tuple[Floats, Floats]
 Edit = Callable[[pd.DataFrame], tuple[pd.DataFrame, Any]]
 """Changes the rows, and gives the step by which to divide each one's weights."""
 
 MOST_STEPPED_VALUES = 12
-EMPTY_CELL = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What is averaged: the mixing weights over the units, or a `response`'s mean over the rows."""
+
+    predictor: Predictor
+    estimates: Estimates
+    response: int | None = None
+    by_component: bool = True
+
+    def average(self, fit: Fitted, edit: Edit) -> Floats:
+        """Return a row for each figure: its average over the edited data, and then its gradient."""
+        total = fit.totals.unit_weight if self.response is None else fit.totals.weight
+        return np.sum(fit.prepared.over_data(partial(self._total, edit)), axis=0) / total
+
+    def _total(self, edit: Edit, data: Data) -> Floats:
+        clean, steps = edit(data.rows.clean)
+        weights = (np.ones(len(clean)) if data.weights is None else data.weights) / steps
+        edited = replace(data, rows=data.rows._replace(clean=clean), weights=weights)
+        sample = self.predictor.sample(edited, [GATE_ONLY if self.response is None else GROUPS])
+        return np.sum([self._sums(block) for block in sample.split(BLOCK_ROWS)], axis=0)
+
+    def _sums(self, block: Sample) -> Floats:
+        mixture, estimates, weights = self.predictor.mixture, self.estimates, block.row_weights
+        if self.response is None:
+            return delta.weight_sums(mixture, estimates, block)
+        if not self.by_component:
+            mean, slopes = delta.mean_slopes(mixture, estimates, block, self.response)
+            return np.r_[mean @ weights, slopes @ weights][None]
+        means, slopes = delta.component_slopes(mixture, estimates, block, self.response)
+        is_own = estimates.owners == np.arange(len(means))[:, None]
+        return np.c_[means @ weights, is_own * (slopes @ weights)]
 
 
 def shares(fit: Fitted, level: float) -> pd.DataFrame:
     """Return the mean mixing weights over the units, with their errors and intervals."""
-    values, gradient = _average(fit, _unchanged)
-    errors = fit.estimates.gate_errors(gradient)
-    # On the logit scale, the interval stays between 0 and 1.
-    with np.errstate(all="ignore"):
-        logits = wald_table(special.logit(values), errors / (values * (1 - values)), level)
-    table = {"estimate": values, "std_error": errors}
-    table |= {end: special.expit(logits[end].to_numpy()) for end in ("conf_low", "conf_high")}
-    return pd.DataFrame(table, pd.RangeIndex(1, fit.K + 1, name="component"))
+    average = Outcome(fit.predictor, fit.estimates).average(fit, _unchanged)
+    errors = fit.estimates.errors.of(average[:, 1:])
+    figures = delta.with_limits(average[:, 0], errors, number("level", level, high=1), LOGIT)
+    return pd.DataFrame(dict(zip(delta.FIGURES, figures, strict=True)), fit.components)
 
 
-def margins(fit: Fitted, level: float) -> pd.DataFrame:
-    """Return the average effects on the weights, by variable or level."""
-    found = _marginal_effects(fit)
-    if not found:
-        raise MixregError("The weights have no covariate. Fit with weights='~ x' for margins.")
-    values, gradients = (np.concatenate(parts) for parts in zip(*found.values(), strict=True))
-    index = pd.MultiIndex.from_product(
-        [list(found), range(1, fit.K + 1)], names=["term", "component"]
-    )
-    return wald_table(values, fit.estimates.gate_errors(gradients), level).set_axis(index)
+def margins(fit: Fitted, level: float, of: str, by_component: bool) -> pd.DataFrame:
+    """Return the average effects on the weights or on the mean, by variable or level."""
+    number("level", level, high=1)
+    mean, gate = [t for t in fit.variant.mean.terms if not is_offset(t)], fit.variant.gate.terms
+    if one_of("of", of, ("weights", "mean")) == "weights":
+        if not columns_of(gate):
+            raise MixregError(
+                "The weights have no covariate. Fit with weights='~ x' for their margins, or pass "
+                "of='mean' for effects on the response."
+            )
+        return _margins(fit, Outcome(fit.predictor, fit.estimates), gate, level)
+    if not columns_of(terms := mean if by_component else mean + gate):
+        raise MixregError("The means have no covariate, so they have no margins.")
+    tables = {
+        name: _margins(fit, Outcome(fit.predictor, fit.estimates, j, by_component), terms, level)
+        for j, name in enumerate(fit.responses)
+    }
+    return pd.concat(tables, names=["response"]) if len(tables) > 1 else tables.popitem()[1]
 
 
-def _marginal_effects(fit: Fitted) -> dict[str, Average]:
-    gate = fit.variant.gate
-    found: dict[str, Average] = {}
-    for name in gate.columns:
+def _margins(fit: Fitted, outcome: Outcome, terms: Sequence[str], level: float) -> pd.DataFrame:
+    found = dict(_effects(fit, outcome, list(dict.fromkeys(terms))))
+    effects, index = np.vstack(list(found.values())), pd.Index(list(found), name="term")
+    if outcome.by_component:
+        index = pd.MultiIndex.from_product([index, fit.components])
+    return wald_table(effects[:, 0], fit.estimates.errors.of(effects[:, 1:]), level).set_axis(index)
+
+
+def _effects(fit: Fitted, outcome: Outcome, terms: list[str]) -> Iterator[tuple[str, Floats]]:
+    for name in columns_of(terms):
         key = alias(COLUMN, name)
         values = fit.data.rows.clean[key]
-        is_factor = values.dtype == "category" or name in declared_factors([gate.source])
-        is_stepped = not is_factor and makes_steps(gate.terms, name)
+        is_factor = values.dtype == "category" or name in declared_factors(terms)
+        is_stepped = not is_factor and makes_steps(terms, name)
         if is_stepped and values.nunique() > MOST_STEPPED_VALUES:
+            method = "mixing_weights" if outcome.response is None else "predict"
             raise MixregError(
-                f"The weights change in steps with {name}, which has no derivative. Add the "
-                "steps to the data as a factor, or compare mixing_weights() at chosen values."
+                f"The model changes in steps with {name}, which has no derivative. Add the "
+                f"steps to the data as a factor, or compare {method}() at chosen values."
             )
         if is_factor or is_stepped or values.isin([0, 1]).all():
             levels = observed_levels(values)
@@ -74,13 +119,15 @@ def _marginal_effects(fit: Fitted) -> dict[str, Average]:
         else:
             edits = [partial(_nudge, key, values.min(), values.max(), side) for side in (0, 1)]
             names = [name]
-        first, *others = (_average(fit, edit) for edit in edits)
+        first, *others = (outcome.average(fit, edit) for edit in edits)
         for label, other in zip(names, others, strict=True):
-            # A level that a component never has leaves its weight there without an error.
-            is_empty = np.minimum(np.abs(other[0]), np.abs(first[0])) < EMPTY_CELL
-            gradient = np.where(is_empty[:, None, None], np.nan, other[1] - first[1])
-            found[label] = other[0] - first[0], gradient
-    return found
+            effect = other - first
+            # Rounding must not tie an effect to an estimate whose error is unknown.
+            effect[:, 1:] *= np.abs(effect[:, 1:]) > 1e-10 * np.abs(first[:, 1:])
+            if outcome.response is None:
+                # A level that a component never has leaves its weight there without an error.
+                effect[np.minimum(other[:, 0], first[:, 0]) < delta.NO_WEIGHT, 1:] = np.nan
+            yield label, effect
 
 
 def _unchanged(clean: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
@@ -100,25 +147,3 @@ def _nudge(
     steps = 1e-5 * (np.minimum(span, np.abs(values)) if low * high > 0 else span)
     lower = np.maximum(low, np.minimum(values - steps / 2, high - steps))
     return clean.assign(**{key: np.minimum(lower + side * steps, high)}), steps
-
-
-def _average(fit: Fitted, edit: Edit) -> Average:
-    values, gradients = zip(
-        *fit.prepared.over_data(partial(_sums, fit.predictor, edit)), strict=True
-    )
-    total = fit.totals.unit_weight
-    return np.sum(values, axis=0) / total, np.sum(gradients, axis=0) / total
-
-
-def _sums(predictor: Predictor, edit: Edit, data: Data) -> Average:
-    mixture, (clean, steps) = predictor.mixture, edit(data.rows.clean)
-    matrix = predictor.variant.gate.matrix(data.rows._replace(clean=clean))
-    weights = (np.ones(len(clean)) if data.weights is None else data.weights) / steps
-    values, gradients = np.zeros(mixture.K), np.zeros((mixture.K, *mixture.gate.shape))
-    for block in replace(data, weights=weights).arranged(Sample(matrix[:0], matrix)).split(16_384):
-        priors = mixture.mixing_weights(block).T
-        weighted = priors * block.unit_weights
-        values += weighted.sum(axis=1)
-        for k, is_own in enumerate(np.eye(mixture.K)):
-            gradients[k] += (is_own[:, None] - priors) * weighted[k] @ block.gate_design.T
-    return values, gradients

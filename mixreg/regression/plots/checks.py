@@ -9,7 +9,17 @@ from mixreg.mixture.inference import goodness
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.plots.draw_curves import Points, component_legend, scatter
 from mixreg.regression.plots.rows import PlottedRows
-from mixreg.results.figures import ACCENT, INK, MUTED, colour, label, legend, say, whole_ticks
+from mixreg.results.figures import (
+    ACCENT,
+    INK,
+    MUTED,
+    brief,
+    colour,
+    label,
+    legend,
+    say,
+    whole_ticks,
+)
 from mixreg.results.numbers import count
 
 RUNNING_LEVELS = [0.1, 0.5, 0.9]
@@ -42,7 +52,7 @@ def residuals(rows: PlottedRows, ax: Axes, response: int) -> None:
     for line, target in zip(quantiles, targets, strict=True):
         ax.axhline(target, color=MUTED, linewidth=0.8, linestyle="--")
         ax.plot(middles, line, color=INK, linewidth=1.2, marker="." if len(middles) < 5 else "")
-    component_legend(ax, rows.fit.K)
+    component_legend(ax, rows.fit.names)
     remark = "; ".join(filter(None, [rows.thinning, "lines: 10, 50 and 90% quantiles"]))
     label(ax, "Residuals", "fitted mean", _residual_name(rows, response), remark)
 
@@ -59,7 +69,7 @@ def rootogram(rows: PlottedRows, ax: Axes) -> None:
         ax.axhline(base, color=MUTED, linewidth=0.5)
         ax.text(1.01, base + 0.1, f"{line[-1]:,}", fontsize=7.5, color="#555555")
     ax.set(xlim=(0, 1.12), ylim=(0, K), xticks=np.linspace(0, 1, 6))
-    ax.set_yticks(np.arange(K) + 0.4, [str(K - place) for place in range(K)])
+    ax.set_yticks(np.arange(K) + 0.4, [brief(name, 18) for name in rows.fit.names[::-1]])
     ax.tick_params(axis="y", length=0)
     unit, used = "groups" if rows.fit.model.grouped else "rows", posteriors.shape[1]
     remark = f"{unit} above {goodness.NEGLIGIBLE_POSTERIOR:g}, on a root scale"

@@ -19,9 +19,12 @@ MOST_TERMS, MOST_PRINTED_ESTIMATES = 14, 16
 def coefficients(fit: Fitted, ax: Axes, response: int, terms: Any) -> None:
     """Draw the coefficients of the means and of the weights."""
     table, variant = fit.estimates.table().reset_index(), fit.variant
+    table["component"] = fit.estimates.owners + 1
     is_mean = (table["part"] == "mean") & (table["response"] == fit.responses[response])
     is_shared = is_mean & table["term"].isin(variant.shared_names)
-    table["name"] = table["term"].where(is_mean, "log-odds: " + table["term"])
+    table["name"] = table["term"].where(
+        is_mean, f"log-odds vs {fit.names[fit.found.baseline]}: " + table["term"]
+    )
     kept = (is_mean | (table["part"] == "weights")) & ~(is_shared & (table["component"] > 1))
     table = table.assign(component=table["component"].mask(is_shared, 0))[kept]
     remark = "95% intervals; each term on its own scale"
@@ -35,12 +38,13 @@ def coefficients(fit: Fitted, ax: Axes, response: int, terms: Any) -> None:
         strength = table["statistic"].abs().fillna(0).groupby(table["name"], sort=False).max()
         table = table[table["name"].isin(strength.nlargest(MOST_TERMS).index)]
         remark = f"the {MOST_TERMS} of {total} terms with the largest z"
-    _bands(ax, table.sort_values("part", kind="stable"), fit.K)
+    _bands(ax, table.sort_values("part", kind="stable"))
+    component_legend(ax, fit.names)
     of = fit.responses[response] if len(fit.responses) > 1 else ""
     label(ax, "Coefficients", of and f"for {of}", remark=remark)
 
 
-def _bands(ax: Axes, table: pd.DataFrame, K: int) -> None:
+def _bands(ax: Axes, table: pd.DataFrame) -> None:
     # A band for each name. Component 0 stands for all.
     names = table["name"].unique()
     for place, name in enumerate(names):
@@ -66,4 +70,3 @@ def _bands(ax: Axes, table: pd.DataFrame, K: int) -> None:
     ax.set_yticks(range(len(names)), [brief(name, 26) for name in names], fontsize=8)
     ax.set(xlim=(-1.08, 1.52), ylim=(len(names) - 0.5, -0.5))
     ax.set_xticks([0], ["0"])
-    component_legend(ax, K)

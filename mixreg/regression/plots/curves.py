@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from mixreg.core.arrays import Floats
+from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture.conditional import Conditional
 from mixreg.mixture.inference import goodness
+from mixreg.mixture.sample import Sample
+from mixreg.regression.fitted import Fitted
 from mixreg.regression.plots import draw_curves
 from mixreg.regression.plots.draw_curves import Axis, Points
 from mixreg.regression.plots.rows import PlottedRows
@@ -35,9 +37,10 @@ def data(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) -> 
         weights = np.array([np.interp(transect.grid, middles, line) for line in means])
     lines = fit.mixture.component_means(along)[:, response]
     draw_curves.components(ax, _axis(transect), lines, weights, _points(rows, transect, response))
+    draw_curves.component_legend(ax, fit.names)
     held = transect.held_among(variant.mean.columns)
     remark = _remark(rows.thinning, held and f"adjusted to {held}")
-    figures.label(ax, "Data and components", transect.name, _y_name(rows, response), remark)
+    figures.label(ax, "Data and components", transect.name, y_name(rows, response), remark)
 
 
 def weights(rows: PlottedRows, ax: Axes, x: str | None, at: Any) -> None:
@@ -45,12 +48,15 @@ def weights(rows: PlottedRows, ax: Axes, x: str | None, at: Any) -> None:
     fit, transect = rows.fit, Transect.of(rows.fit, x, at, of_weights=True)
     held, binned = transect.held_among(fit.variant.gate.columns), None
     if transect.name and not held and fit.K > 1:
+        units = rows.bulk.unit_starts
         binned = goodness.binned_means(
-            _bulk_x(rows, transect), rows.posteriors, bool(transect.levels)
+            _bulk_x(rows, transect)[units], rows.posteriors[:, units], bool(transect.levels)
         )
     lines = fit.mixture.mixing_weights(transect.sample(transect.grid)).T
     draw_curves.mixing_weights(ax, _axis(transect), lines, binned)
-    remark = f"at {held}" if held else "dots: mean posteriors of the rows nearby" if binned else ""
+    draw_curves.component_legend(ax, fit.names)
+    dots = f"dots: mean posteriors of the {'groups' if fit.model.grouped else 'rows'} nearby"
+    remark = f"at {held}" if held else dots if binned else ""
     figures.label(ax, "Mixing weights", transect.name, "weight", remark)
 
 
@@ -71,7 +77,7 @@ def density(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) 
     draw_curves.density(ax, _axis(transect), ys / trials, shading, bands / trials, points)
     held = transect.held_among(variant.columns)
     remark = _remark(held and f"at {held}", f"of {trials:g} trials" if trials > 1 else "")
-    figures.label(ax, "Conditional density", transect.name, _y_name(rows, response), remark)
+    figures.label(ax, "Conditional density", transect.name, y_name(rows, response), remark)
 
 
 def responses(rows: PlottedRows, ax: Axes, response: int) -> None:
@@ -79,7 +85,7 @@ def responses(rows: PlottedRows, ax: Axes, response: int) -> None:
     names, y = rows.fit.responses, rows.point_sample.y
     other = (response + 1) % len(names)
     draw_curves.scatter(ax, Points(y[response], y[other], rows.labels))
-    draw_curves.component_legend(ax, rows.fit.K)
+    draw_curves.component_legend(ax, rows.fit.names)
     figures.label(ax, "Responses", names[response], names[other], rows.thinning)
 
 
@@ -98,6 +104,7 @@ def _marginal(
     draw_curves.histogram(
         ax, bulk.y[response], ys, curves, marks, conditional.family.support.is_discrete
     )
+    draw_curves.component_legend(ax, fit.names)
     figures.label(ax, title, fit.responses[response], "density")
 
 
@@ -111,19 +118,26 @@ def _response_grid(conditional: Conditional) -> Floats:
     return np.unique(ys.round().clip(0, most))
 
 
-def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:
-    """Return the drawn rows, each moved with its component's predictor to the held values."""
-    mixture, sample, labels = rows.fit.mixture, rows.point_sample, rows.labels
-    x, y = transect.positions(rows.in_data(rows.points)), sample.y[response]
+def adjusted(
+    fit: Fitted, transect: Transect, sample: Sample, labels: Ints, x: Floats, response: int
+) -> Floats:
+    """Return the responses, each moved with its component's predictor to the held values."""
+    y = sample.y[response]
     if sample.trials is not None:
         y = y / np.where(sample.trials > 0, sample.trials, np.nan)
-    if transect.held_among(rows.fit.variant.mean.columns):
-        own, held = (
-            mixture.marginals(each, response).predictor[labels, np.arange(len(x))]
-            for each in (sample, transect.sample(x))
-        )
-        with np.errstate(divide="ignore", over="ignore"):  # a count of 0 stays 0
-            y = rows.fit.family.link.inverse(rows.fit.family.link.forward(y) + held - own)
+    if not transect.held_among(fit.variant.mean.columns):
+        return y
+    own, held = (
+        fit.mixture.marginals(each, response).predictor[labels, np.arange(len(x))]
+        for each in (sample, transect.sample(x))
+    )
+    with np.errstate(divide="ignore", over="ignore"):  # a count of 0 stays 0
+        return fit.family.link.inverse(fit.family.link.forward(y) + held - own)
+
+
+def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:
+    x, labels = transect.positions(rows.in_data(rows.points)), rows.labels
+    y = adjusted(rows.fit, transect, rows.point_sample, labels, x, response)
     if transect.levels:
         x = x + rows.rng(1).uniform(-0.25, 0.25, len(x))
     return Points(x, y, labels)
@@ -142,7 +156,8 @@ def _axis(transect: Transect) -> Axis:
     return Axis(transect.grid, transect.levels if transect.name else [""])
 
 
-def _y_name(rows: PlottedRows, response: int) -> str:
+def y_name(rows: PlottedRows, response: int) -> str:
+    """Return the name of the vertical axis."""
     name = rows.fit.responses[response]
     return f"{name}, as a proportion" if rows.fit.family.has_trials else name
 

@@ -39,14 +39,15 @@ def scatter(ax: Axes, points: Points, shade: str | None = None, scale: float = 1
     ax.scatter(points.x, points.y, scale * size, colours, alpha=alpha, linewidths=0)
 
 
-def component_legend(ax: Axes, K: int) -> None:
+def component_legend(ax: Axes, names: Sequence[object]) -> None:
     """Name the components' colours, beside the plot."""
-    for k in range(K if K > 1 else 0):
-        ax.plot([], [], color=colour(k), linewidth=3, label=str(k + 1))
-    if K > 1:
-        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-        sizes: dict[str, Any] = {"fontsize": 8, "title_fontsize": 8, "handlelength": 1}
-        ax.legend(title="comp.", ncols=-(-K // 12), borderaxespad=0.1, **place, **sizes)
+    if len(names) == 1:
+        return
+    for k, name in enumerate(names):
+        ax.plot([], [], color=colour(k), linewidth=3, label=brief(name, 24))
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    sizes: dict[str, Any] = {"fontsize": 8, "title_fontsize": 8, "handlelength": 1}
+    ax.legend(title="comp.", ncols=-(-len(names) // 12), borderaxespad=0.1, **place, **sizes)
 
 
 def components(ax: Axes, axis: Axis, lines: Floats, weights: Floats, points: Points) -> None:
@@ -68,8 +69,7 @@ def components(ax: Axes, axis: Axis, lines: Floats, weights: Floats, points: Poi
                 _segments(axis, line), colors=shades, linewidths=width, antialiased=False
             )
             ax.add_collection(pieces, autolim=False)
-    _name_levels(ax, axis)
-    component_legend(ax, len(lines))
+    name_levels(ax, axis)
 
 
 def mixing_weights(
@@ -94,8 +94,7 @@ def mixing_weights(
                 mew=0.5,
             )
     ax.set_ylim(-0.02, 1.02)
-    _name_levels(ax, axis)
-    component_legend(ax, len(weights))
+    name_levels(ax, axis)
 
 
 def density(
@@ -119,7 +118,7 @@ def density(
             LineCollection(paths, colors=ACCENT, linestyles=dashes, linewidths=width, label=name)
         )
     ax.set_ylim(*_edges(ys)[[0, -1]])
-    _name_levels(ax, axis)
+    name_levels(ax, axis)
     legend(ax)
 
 
@@ -150,7 +149,6 @@ def histogram(
             transform=ax.get_xaxis_transform(),
             path_effects=halo,
         )
-    component_legend(ax, len(curves))
 
 
 def _pull_in(ax: Axes, points: Points) -> Points:
@@ -196,7 +194,8 @@ def _edges(centres: Floats) -> Floats:
     return np.r_[2 * centres[0] - middles[0], middles, 2 * centres[-1] - middles[-1]]
 
 
-def _name_levels(ax: Axes, axis: Axis) -> None:
+def name_levels(ax: Axes, axis: Axis) -> None:
+    """Write a factor's levels along the horizontal axis."""
     if axis.levels:
         step = -(-len(axis.levels) // MOST_LEVEL_NAMES)
         names = [brief(level, 18) for level in axis.levels[::step]]

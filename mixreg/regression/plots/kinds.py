@@ -11,16 +11,18 @@ from mixreg.regression.fitted import Fitted
 from mixreg.regression.plots import checks, curves
 from mixreg.regression.plots.coefficients import coefficients
 from mixreg.regression.plots.rows import PlottedRows
+from mixreg.regression.plots.trajectories import time_of, trajectories
 from mixreg.results.figures import Draw
 from mixreg.selection import plots as choice_plots
 
 OPTIONS = ("x", "response", "at", "terms")
 CAPTIONS = choice_plots.CAPTIONS | {
     "data": "Rows have their likeliest component's colour, and each line fades with its weight.",
+    "trajectories": "Each group's rows are joined, under its likeliest component's mean and band.",
     "responses": "The first two responses, in the colour of each row's likeliest component.",
     "weights": "Each component's probability before the response is seen.",
     "density": "The fitted density, with its median and its central 50% and 90% intervals.",
-    "coefficients": "Log-odds are against component 1. A hollow estimate has no error.",
+    "coefficients": "A hollow estimate has no error.",
     "qq": "If the model is right, the quantile residuals are standard normal.",
     "residuals": "If the model is right, the solid lines follow the dashed ones.",
     "rootogram": "Components that are well separated have their posteriors near 0 and 1.",
@@ -34,6 +36,7 @@ def plots_of(fit: Fitted) -> dict[str, Draw]:
     rows, of_choice = PlottedRows(fit), choice_plots.choice_plots(fit.selection)
     table: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
         "data": (partial(curves.data, rows), ("x", "response", "at")),
+        "trajectories": (partial(trajectories, rows), ("x", "response", "at")),
         "weights": (partial(curves.weights, rows), ("x", "at")),
         "density": (partial(curves.density, rows), ("x", "response", "at")),
         "coefficients": (partial(coefficients, fit), ("response", "terms")),
@@ -52,7 +55,8 @@ def default_kinds(fit: Fitted) -> list[str]:
     """Return the four plots that say most about this fit."""
     variant = fit.variant
     is_useful = {
-        "data": True,
+        "trajectories": (has_time := time_of(fit) is not None),
+        "data": not has_time,
         "responses": len(fit.responses) > 1,
         "weights": fit.K > 1 and bool(variant.gate.columns) and len(fit.responses) == 1,
         "criteria": len(fit.analysis.models) > 1,
