@@ -4,16 +4,16 @@ Blocks hold plain text. Every printer escapes it, so users' names can never beco
 """
 
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Protocol
 
-WIDTH = 88
+WIDTH, PAGE_ROWS = 88, 40
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
+    "~": r"$\sim$",
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
@@ -159,16 +159,20 @@ class Table:
             r"@{\,}" * (at in self.attached) + "rl"[self._is_left(at)]
             for at in range(len(self.header))
         )
-        lines = [
-            rf"\begin{{center}}\begin{{tabular}}{{{alignment}}}",
-            r"\hline",
-            header,
-            r"\hline",
-            *(r"\hline " * (at in self.breaks) + row for at, row in enumerate(rows)),
-            r"\hline",
-            r"\end{tabular}\end{center}",
-        ]
+        top = [rf"\begin{{center}}\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline"]
+        lines = []
+        # A tabular cannot run over a page, so a long table becomes several.
+        for page in self._pages():
+            body = (r"\hline " * (at in self.breaks and at > page.start) + rows[at] for at in page)
+            lines += [*top, *body, r"\hline", r"\end{tabular}\end{center}"]
         return "\n".join(lines)
+
+    def _pages(self) -> Iterator[range]:
+        first = 0
+        while len(self.rows) - first > PAGE_ROWS:
+            ends = range(first + PAGE_ROWS // 2, first + PAGE_ROWS + 1)
+            yield range(first, first := max(set(ends) & set(self.breaks), default=ends[-1]))
+        yield range(first, len(self.rows))
 
 
 def _latex_cell(cell: str) -> str:

@@ -31,3 +31,10 @@ def test_users_text_stays_text(lines):
 )
 def test_estimates_show_the_digits_that_their_errors_support(value, error, text):
     assert numbers.to_error(value, error) == text
+
+
+def test_a_long_table_is_split_between_pages_of_latex():
+    table = Table(["name", "value"], [[f"r{at}", "-1"] for at in range(70)], breaks=[10, 35])
+    first, second = table.latex().split(r"\begin{tabular}")[1:]
+    assert [part.count("& $-$1") for part in (first, second)] == [35, 35]
+    assert "name & value" in second

@@ -48,14 +48,16 @@ def weights(rows: PlottedRows, ax: Axes, x: str | None, at: Any) -> None:
     fit, transect = rows.fit, Transect.of(rows.fit, x, at, of_weights=True)
     held, binned = transect.held_among(fit.variant.gate.columns), None
     if transect.name and not held and fit.K > 1:
-        units = rows.bulk.unit_starts
+        # Along a covariate that changes within groups, no group has a place of its own.
+        units = rows.bulk.unit_starts if fit.variant.gate.columns else slice(None)
         binned = goodness.binned_means(
             _bulk_x(rows, transect)[units], rows.posteriors[:, units], bool(transect.levels)
         )
     lines = fit.mixture.mixing_weights(transect.sample(transect.grid)).T
     draw_curves.mixing_weights(ax, _axis(transect), lines, binned)
     draw_curves.component_legend(ax, fit.names)
-    dots = f"dots: mean posteriors of the {'groups' if fit.model.grouped else 'rows'} nearby"
+    unit = "groups" if fit.model.grouped and fit.variant.gate.columns else "rows"
+    dots = f"dots: mean posteriors of the {unit} nearby"
     remark = f"at {held}" if held else dots if binned else ""
     figures.label(ax, "Mixing weights", transect.name, "weight", remark)
 
