@@ -56,7 +56,7 @@ class State:
     def whole(self, name: str, least: int = 0, most: float = math.inf) -> int:
         """Return a whole number within bounds."""
         require(least <= (value := self.get(name, int)) <= most)
-        return value
+        return int(value)
 
     def array(
         self, name: str, *shape: int | None, dtype: Any = float, finite: bool = True

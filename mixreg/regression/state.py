@@ -157,6 +157,7 @@ def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Search
         state.array("residual_sd", model.p),
     )
     inner = scaling.inner_model(model)
+    require(inner.gate.columns)
     inner = replace(inner, gate=Logistic(inner.gate.columns, state.number("weights_bulk")))
     fits = [_fit(fit, model, K, sample) for fit, K in zip(state.parts("fits"), Ks, strict=True)]
     for fit in fits:

@@ -2,6 +2,7 @@ import pytest
 
 from mixreg import datasets, mixreg
 from mixreg.results import numbers
+from mixreg.results.summary import Table
 
 
 def test_the_table_of_a_summary():
