@@ -11,8 +11,7 @@ import numpy as np
 
 from mixreg.core.arrays import Floats
 from mixreg.imaging.features.denoising import Singles
-from mixreg.imaging.fit.clusters import nearest
-from mixreg.imaging.fit.spreading import squared_distances
+from mixreg.imaging.fit.clusters import nearest, squared_distances
 from mixreg.mixture.mixture import Mixture
 
 SAMPLE_PIXELS, PIECE_PIXELS = 2**15, 2**13

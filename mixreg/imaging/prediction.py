@@ -14,7 +14,7 @@ from mixreg.imaging.features.denoising import Singles
 from mixreg.imaging.features.projection import Features, check_wavelengths
 from mixreg.imaging.features.sampling import pixel_mask
 from mixreg.imaging.fit.pixels import Pixels, check_memory
-from mixreg.imaging.fit.search import place_classes
+from mixreg.imaging.fit.placing import place_classes
 from mixreg.imaging.fitted import Segmentation
 from mixreg.imaging.io.arrays import array_storage
 from mixreg.imaging.io.cube import Cube, Spectra, peaks, zero_border
@@ -95,14 +95,14 @@ class Labeller:
         features, own = self.fitted.features, self.fitted.maps
         spectra = _spectra_of(table, features)
         self._check_units(spectra[:: len(spectra) // GLIMPSE_SIDE**2 + 1], is_image=False)
-        planes = features.of_spectra(spectra[:, None])
+        planes = features.of_spectra(spectra[None])
         spread = own.mixture.covariance + (features.passes > 0) * np.eye(features.dimension)
         shares = np.log(own.yardstick.shares)[:, None]
-        mixture = Mixture(own.mixture.coef, shares, np.linalg.cholesky(spread))
         pixels = Pixels(planes[:, :, :-1], "none", "full")
+        mixture = Mixture(own.mixture.coef, shares, np.linalg.cholesky(spread))
         chances = pixels.probabilities(mixture, own.owners, Workers())
         found = np.where(np.isnan(planes[:, :, 0]), 0, chances.argmax(axis=2) + 1)
-        answer = self._answer(pixels, planes[:, :, -1], mixture, found)[:, 0]
+        answer = self._answer(pixels, planes[:, :, -1], mixture, found)[0]
         if not isinstance(table, pd.DataFrame):
             return answer if np.ndim(table) == 2 else answer[0]
         if answer.ndim == 2:

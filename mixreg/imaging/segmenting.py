@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import Singles
 from mixreg.imaging.features.projection import Features
 from mixreg.imaging.features.reduction import Recipe, fit_denoising, fit_projection
 from mixreg.imaging.features.sampling import Neighbours, draw_sample
+from mixreg.imaging.features.shade import is_shaded
 from mixreg.imaging.fit.guided import fit_guided, partitions
 from mixreg.imaging.fit.pixels import Pixels, check_memory
 from mixreg.imaging.fit.search import STEPS_PER_CLASS, ImageFit, fit_classes
@@ -23,8 +23,6 @@ from mixreg.imaging.subject import Subject
 from mixreg.selection.selection import Selection
 
 READINGS = 3
-# Cubes whose typical values differ by this factor are taken to be in other units.
-WIDEST_CONTRAST = 50
 
 
 class Reduced(NamedTuple):
@@ -37,11 +35,15 @@ class Reduced(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """The models to fit to a subject: each K for each (spatial, covariance) in `kinds`."""
+    """The models to fit to a subject: each K for each (spatial, covariance) in `kinds`.
+
+    If it `minds_shade`, it takes the square roots of an image that has shadows.
+    """
 
     subject: Subject
     Ks: list[int]
     kinds: list[tuple[str, str]]
+    minds_shade: bool
     generator: np.random.Generator
     workers: Workers
 
@@ -49,7 +51,7 @@ class Job:
         """Find classes from the image alone."""
         Ks, workers = self.Ks, self.workers
         workers.expect(READINGS + starts + len(self.kinds) * sum(Ks) * STEPS_PER_CLASS)
-        reduced, planes = self._reduced(self._sample(), recipe)
+        reduced, planes = self._reduced(*self._sampled(recipe))
         hierarchies = agglomerate(reduced.image, Ks, starts, self.generator, workers)
         if recipe.passes is None and not self._has_field:
             # Smoothed pixels are far from independent, and a rigid gate would explain what they
@@ -74,25 +76,19 @@ class Job:
         workers.expect(READINGS + 1 + len(self.kinds) * sum(self.Ks) * STEPS_PER_CLASS)
         if recipe.passes is None and not self._has_field:
             recipe = recipe._replace(passes=0)
-        sample, given = self._sample(), subject.training_on(subject.used)
+        (sample, recipe), given = self._sampled(recipe), subject.training_on(subject.used)
         recipe = tuned(recipe, options, sample, subject.cube, subject.used, given, workers)
         workers.advance()
         reduced = self._reduced(sample, recipe)[0]
         del sample
         image, views = reduced.image, reduced.features.columns
         training = subject.training_on(~np.isnan(image[:, :, 0]))
-        found = {
-            K: rest for K, *rest in partitions(image, views, training, self.Ks, self.generator)
-        }
-
-        def fit(pixels: Pixels, K: int) -> ImageFit:
-            if K in found:
-                return fit_guided(pixels, found[K][0], found[K][1], training, workers)
-            reason = f"the image has fewer than {K} distinct spectra"
-            n_params = replace(pixels, covariance="EII").model.n_params(K)
-            return ImageFit(pixels.candidate(K, n_params, np.nan, np.nan, "infeasible", reason))
-
-        return reduced, [fit(Pixels(image, *kind), K) for kind in self.kinds for K in self.Ks]
+        found = partitions(image, views, training, self.Ks, self.generator, workers)
+        return reduced, [
+            fit_guided(Pixels(image, *kind), K, found.get(K), training, workers)
+            for kind in self.kinds
+            for K in self.Ks
+        ]
 
     def finished(
         self,
@@ -112,23 +108,16 @@ class Job:
     def _has_field(self) -> bool:
         return any(spatial == "smooth" for spatial, _ in self.kinds)
 
-    def _sample(self) -> Neighbours:
+    def _sampled(self, recipe: Recipe) -> tuple[Neighbours, Recipe]:
         subject = self.subject
         sample = draw_sample(subject.cube, subject.used, subject.bands, self.workers)
-        tiles = np.searchsorted([tile.top for tile in subject.tiles], sample.rows, side="right") - 1
-        levels = {
-            at: np.median(np.abs(sample.spectra[tiles == at][::10])) for at in np.unique(tiles)
-        }
-        dark, bright = min(levels, key=levels.__getitem__), max(levels, key=levels.__getitem__)
-        if 0 < WIDEST_CONTRAST * levels[dark] < levels[bright]:
-            raise MixregError(
-                f"The values of cube {bright} are about {levels[bright] / levels[dark]:,.0f} times "
-                f"those of cube {dark}. Give them the same units."
-            )
-        return sample
+        subject.check_units(sample)
+        # Roots draw the shaded and the sunlit together, and keep a dark class apart from a bright.
+        takes_roots = self.minds_shade and is_shaded(sample)
+        return sample, recipe._replace(transform="sqrt") if takes_roots else recipe
 
     def _reduced(self, sample: Neighbours, recipe: Recipe) -> tuple[Reduced, Singles]:
-        cube, features = self.subject.cube, fit_projection(sample, recipe)
+        cube, features = self.subject.cube, fit_projection(sample, recipe, self.workers)
         check_memory(cube.shape, features.dimension, self.Ks[-1], len(self.Ks) * len(self.kinds))
         planes = features.project(cube, self.subject.used, self.workers)
         features, image = fit_denoising(features, planes, recipe.passes, self.workers)

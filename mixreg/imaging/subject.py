@@ -11,7 +11,7 @@ from mixreg.core.errors import MixregError
 from mixreg.imaging.features.bands import chosen_bands
 from mixreg.imaging.features.projection import check_wavelengths
 from mixreg.imaging.features.reduction import FEWEST_FEATURES
-from mixreg.imaging.features.sampling import pixel_mask
+from mixreg.imaging.features.sampling import Neighbours, pixel_mask
 from mixreg.imaging.fit.pixels import Labels, check_memory
 from mixreg.imaging.io.cube import Cube
 from mixreg.imaging.io.legends import ClassName
@@ -20,6 +20,9 @@ from mixreg.imaging.io.polygons import is_drawn
 from mixreg.imaging.io.reading import is_list_of_cubes, is_path, open_cube, with_axes_checked
 from mixreg.imaging.io.training import read_training
 from mixreg.results.numbers import listed
+
+# Cubes whose typical values differ by this factor are taken to be in other units.
+WIDEST_CONTRAST = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,20 @@ class Subject:
         if missing := [each.title for each, n in zip(self.trained, counts, strict=True) if not n]:
             raise MixregError(f"No training pixel of class {listed(missing)} {where}.")
         return marks
+
+    def check_units(self, sample: Neighbours) -> None:
+        """Refuse cubes whose values are of different orders."""
+        tiles = np.searchsorted([tile.top for tile in self.tiles], sample.rows, side="right") - 1
+        levels = {
+            at: np.median(np.abs(sample.spectra[np.flatnonzero(tiles == at)[::50]]))
+            for at in np.unique(tiles)
+        }
+        dark, bright = min(levels, key=levels.__getitem__), max(levels, key=levels.__getitem__)
+        if 0 < WIDEST_CONTRAST * levels[dark] < levels[bright]:
+            raise MixregError(
+                f"The values of cube {bright} are about {levels[bright] / levels[dark]:,.0f} times "
+                f"those of cube {dark}. Give them the same units."
+            )
 
 
 def for_each_cube(argument: str, given: Any, count: int) -> list[Any]:

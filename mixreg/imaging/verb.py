@@ -75,7 +75,8 @@ def segment(
     bands : list, slice or tuple, optional
         The bands to use: positions from 0, wavelengths, or (low, high) ranges of wavelengths.
     transform : {"none", "sqrt", "log"}, optional
-        Applied to the values first. By default none, unless the labels show that one helps.
+        Applied to the values first. By default "sqrt" if the image has shadows and otherwise
+        "none", unless the labels show that another is better.
     reduction : str
         ``"mnf"`` (the minimum noise fraction), ``"pca"``, or ``"none"`` to keep every band.
     dimension : int, optional
@@ -124,11 +125,11 @@ def segment(
         raise MixregError("Polynomial weights describe one image. For several, use 'smooth'.")
 
     # What the caller left open, the labels may choose.
-    options: list[dict[str, Any]] = [{"contrasts": True}] * (reduction != "none" and not dimension)
+    options: list[dict[str, Any]] = [{"is_wide": True}] * (reduction != "none" and not dimension)
     options += [{"passes": 0}] * (recipe.passes is None)
-    options += [{"normalise": (each,)} for each in (False, True) if normalise is None]
-    options += [{"transform": name} for name in TRANSFORMS[1:] if transform is None]
-    job = Job(subject, _class_counts(Ks, len(subject.trained)), kinds, generator, workers)
+    options += [{"transform": name} for name in TRANSFORMS if transform is None]
+    Ks, minds_shade = _class_counts(Ks, len(subject.trained)), transform is None and not normalise
+    job = Job(subject, Ks, kinds, minds_shade, generator, workers)
     with workers:
         reduced, fits = (
             job.unguided(recipe, starts) if labels is None else job.guided(recipe, options)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import rasterio
 
 from mixreg import segment
 
@@ -33,3 +34,19 @@ def truth(fields):
 @pytest.fixture(scope="session")
 def maps(cube):
     return segment(cube, K=3)
+
+
+@pytest.fixture
+def geotiff(tmp_path):
+    """Writes a cube or a map, with pixels of 15 m in UTM zone 11."""
+
+    def write(name, values, east=3e5):
+        bands = np.moveaxis(np.atleast_3d(values), 2, 0).astype(np.int16)
+        place = {"crs": "EPSG:32611", "transform": rasterio.Affine(15, 0, east, 0, -15, 4e6)}
+        with rasterio.open(
+            tmp_path / name, "w", "GTiff", *bands.shape[::-1], dtype="int16", **place
+        ) as raster:
+            raster.write(bands)
+        return tmp_path / name
+
+    return write

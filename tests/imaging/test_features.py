@@ -25,7 +25,7 @@ SCENE = MEANS[TRUTH] + 0.5 * NOISE
 def fit_features(cube, mask=None, workers=None, normalise=False, **options):
     workers, used = workers or Workers(), sampling.pixel_mask(mask, cube)
     recipe = Recipe(normalise=(normalise,), **options)
-    features = fit_projection(sampling.draw_sample(cube, used, np.True_, workers), recipe)
+    features = fit_projection(sampling.draw_sample(cube, used, np.True_, workers), recipe, workers)
     return fit_denoising(features, features.project(cube, used, workers), recipe.passes, workers)
 
 

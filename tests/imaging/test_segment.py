@@ -156,16 +156,10 @@ def test_the_labels_cannot_be_changed(maps):
 
 
 @pytest.mark.parametrize("name", ["map.tif", "map.img"])
-def test_maps_keep_each_cubes_place(cube, tmp_path, name):
-    def geotiff(path, east):
-        place = {"crs": "EPSG:32611", "transform": rasterio.Affine(15, 0, east, 0, -15, 4e6)}
-        with rasterio.open(path, "w", "GTiff", 50, 40, 12, dtype="int16", **place) as raster:
-            raster.write(np.moveaxis(cube, 2, 0))
-        return path
-
-    maps = segment(geotiff(tmp_path / "a.tif", 3e5), K=3)
+def test_maps_keep_each_cubes_place(cube, geotiff, tmp_path, name):
+    maps = segment(geotiff("a.tif", cube), K=3)
     assert maps.areas["area"].sum() == 2000 * 15**2
-    for other, east in ((None, 3e5), (geotiff(tmp_path / "b.tif", 4e5), 4e5)):
+    for other, east in ((None, 3e5), (geotiff("b.tif", cube, 4e5), 4e5)):
         with rasterio.open(maps.write(tmp_path / name, other)) as raster:
             assert (raster.crs.to_epsg(), raster.transform.c) == (32611, east)
             assert raster.colormap(1)[1][:3] == (0, 114, 178)

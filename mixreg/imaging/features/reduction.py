@@ -9,6 +9,7 @@ from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import NOISE_PASSES, Singles, denoise, passes_for, texture
+from mixreg.imaging.features.moments import Moments, lengths
 from mixreg.imaging.features.projection import Features, View, divisors, transformed
 from mixreg.imaging.features.sampling import Neighbours
 
@@ -20,11 +21,9 @@ NOISE_FLOOR = 0.01
 RESIDUAL_FLOOR = 0.001
 # A component is kept if its signal-to-noise ratio is at least this share of the first one's.
 WEAKEST_SIGNAL = 1 / 15
-FEWEST_FEATURES, MOST_FEATURES = 3, 20
+FEWEST_FEATURES, WIDE_FEATURES, MOST_FEATURES = 3, 16, 20
 # With fewer, some combination of the bands is smooth by chance, and the classes become tiles.
 FEWEST_PIXELS_PER_BAND = 5
-# Resampling repeats pixels. Where nearly all neighbours are equal, the image has no noise.
-NOISELESS_SHARE = 0.9
 
 
 class Recipe(NamedTuple):
@@ -45,8 +44,8 @@ class Recipe(NamedTuple):
         For each view, whether it scales the spectra to unit length, which removes shading.
     passes : int, optional
         Passes of denoising. By default, as many as the image's grain can take.
-    contrasts : ndarray, optional
-        The mean spectra of classes. The first view then has the directions that part them, too.
+    is_wide : bool
+        Whether the first view by default has 16 features or more, however faint they are.
     """
 
     reduction: str = "mnf"
@@ -54,10 +53,10 @@ class Recipe(NamedTuple):
     transform: str = "none"
     normalise: tuple[bool, ...] = (False,)
     passes: int | None = None
-    contrasts: Floats | None = None
+    is_wide: bool = False
 
 
-def fit_projection(sample: Neighbours, recipe: Recipe) -> Features:
+def fit_projection(sample: Neighbours, recipe: Recipe, workers: Workers) -> Features:
     """Return the features of a recipe, apart from what `fit_denoising` learns from the image."""
     bands, floor = len(sample.bands), 0.0
     if recipe.dimension and recipe.dimension > bands:
@@ -70,7 +69,7 @@ def fit_projection(sample: Neighbours, recipe: Recipe) -> Features:
                 "Most values are not positive, so they have no logarithm. Try 'sqrt'."
             )
         floor = float(np.quantile(sample.spectra[positive], 0.001)) / 2
-    fits = [_fit_view(sample, recipe, floor, normalise) for normalise in recipe.normalise]
+    fits = [_fit_view(sample, recipe, floor, normalise, workers) for normalise in recipe.normalise]
     if (first := fits[0]) is None:
         raise MixregError("The spectra differ in brightness alone, which normalise removes.")
     view, total, is_patternless = first
@@ -106,49 +105,38 @@ def fit_denoising(
 
 
 def _fit_view(
-    sample: Neighbours, recipe: Recipe, floor: float, normalise: bool
+    sample: Neighbours, recipe: Recipe, floor: float, normalise: bool, workers: Workers
 ) -> tuple[View, Floats, bool] | None:
     """Return the view, the covariance of its spectra, and whether they showed no pattern."""
 
     def prepared(values: np.ndarray) -> Floats:
         spectra = transformed(values, recipe.transform, floor)
-        return spectra / divisors(spectra, True) if normalise else spectra
+        return np.divide(spectra, divisors(spectra, True), out=spectra) if normalise else spectra
 
-    spectra = prepared(sample.spectra)
-    steps = _known_steps([prepared(near) - spectra for near in (sample.above, sample.left)])
-    centre = spectra.mean(axis=0)
-    spectra -= centre
-    total = spectra.T @ spectra / len(spectra)
+    moments = Moments.of(sample, prepared, workers)
+    centre, total = moments.centre, moments.total
     if normalise and np.trace(total) < 1e-12:
         return None
-    directions, signals = _noise_fractions(total, steps, len(spectra))
+    directions, signals = _noise_fractions(moments)
     is_patternless = not signals
     if recipe.reduction == "pca" or is_patternless:
         variances, directions = np.linalg.eigh(total)
         directions = directions[:, ::-1]
         signals = signals or int(np.sum(variances > variances.mean()))
-    count = recipe.dimension or np.clip(signals, FEWEST_FEATURES, MOST_FEATURES)
-    loadings, rest = directions[:, :count], directions[:, count:]
-    if recipe.contrasts is not None and normalise == recipe.normalise[0] and rest.size:
-        means = prepared(recipe.contrasts) @ rest
-        axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2]
-        loadings = np.hstack([loadings, rest @ axes[: min(len(means) - 1, MOST_FEATURES)].T])
+    fewest = (
+        WIDE_FEATURES if recipe.is_wide and normalise == recipe.normalise[0] else FEWEST_FEATURES
+    )
+    loadings = directions[:, : recipe.dimension or np.clip(signals, fewest, MOST_FEATURES)]
     loadings = np.eye(len(total)) if recipe.reduction == "none" else _signed(loadings, total)
+    radii, distances = lengths(sample, prepared, centre, loadings, workers)
     # Without any neighbours, the scale comes from the spread of the pixels.
-    distances = np.square((steps if steps.any() else spectra) @ loadings).sum(axis=1)
+    distances = distances if distances.any() else radii
     unit = distances.mean() / (2 * loadings.shape[1])
-    loadings = loadings / np.sqrt(unit)
     # The lower quartile comes from flat areas, even in an image that is mostly texture.
     tolerance = float(2 * np.quantile(distances, 0.25) / unit)
-    reach = float(2 * divisors(spectra @ loadings, True).max())
-    return View(normalise, centre, loadings, reach, tolerance), total, is_patternless
-
-
-def _known_steps(differences: list[Floats]) -> Floats:
-    steps = np.concatenate(differences)
-    known, moved = ~np.isnan(steps).any(axis=1), steps.any(axis=1)
-    noiseless = np.count_nonzero(~moved) > NOISELESS_SHARE * np.count_nonzero(known)
-    return steps[known if noiseless else known & moved]
+    reach = float(2 * np.sqrt(radii.max() / unit))
+    view = View(normalise, centre, loadings / np.sqrt(unit), reach, tolerance)
+    return view, total, is_patternless
 
 
 def _residual_whitener(total: Floats, loadings: Floats, pixels: int) -> Singles:
@@ -164,21 +152,21 @@ def _residual_whitener(total: Floats, loadings: Floats, pixels: int) -> Singles:
     return (leaves @ axes / np.sqrt(variances) / spread[:, None]).astype(np.float32)
 
 
-def _noise_fractions(total: Floats, steps: Floats, pixels: int) -> tuple[Floats, int]:
+def _noise_fractions(moments: Moments) -> tuple[Floats, int]:
     """Return directions by falling signal-to-noise ratio, and how many of them matter."""
     from scipy.linalg import eigh
 
+    _, total, noise, pixels, pairs = moments
     bands = len(total)
-    if not len(steps) or pixels < FEWEST_PIXELS_PER_BAND * bands:
+    if not pairs or pixels < FEWEST_PIXELS_PER_BAND * bands:
         return np.eye(bands), 0
     spread = np.sqrt(np.diag(total))
     spread[spread == 0] = 1
     units = np.outer(spread, spread)
-    noise = steps.T @ steps / (2 * len(steps))
     ratios, directions = eigh(total / units, noise / units + NOISE_FLOOR * np.eye(bands))
     signal = ratios[::-1] - 1
     # In white noise, the largest autocorrelation of any direction is near √(2 bands / pairs).
-    by_chance = (np.sqrt(2 * bands) + 3) / np.sqrt(min(len(steps), 2 * pixels))
+    by_chance = (np.sqrt(2 * bands) + 3) / np.sqrt(pairs)
     least = max(by_chance / max(1 - by_chance, 0.5), WEAKEST_SIGNAL * signal[0])
     return directions[:, ::-1] / spread[:, None], int(np.count_nonzero(signal > least))
 

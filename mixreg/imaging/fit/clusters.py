@@ -1,11 +1,14 @@
 """Small clusters of an image's features, and the borders that they share on the ground."""
 
+from typing import Any
+
 import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.imaging.features.denoising import Singles
 
 LLOYD_STEPS = 20
+PIECE_VALUES = 2**16
 
 
 def k_means(
@@ -38,13 +41,26 @@ def refined(points: Floats, centres: Floats, steps: int) -> Floats:
     return centres
 
 
-def nearest(points: np.ndarray, centres: Floats) -> Ints:
-    """Return the centre that is nearest to each point."""
-    from scipy.cluster.vq import vq
+def nearest(points: np.ndarray, centres: Floats, scales: Any = 1.0) -> Ints:
+    """Return the centre that is nearest to each point over the `scales`, along the last axis."""
+    table, origin = points.reshape(-1, points.shape[-1]), centres.mean(axis=0)
+    centres = centres - origin
+    directions = (centres / scales).T.astype(table.dtype)
+    levels = (np.square(centres).sum(axis=1) / 2 + centres @ origin).astype(table.dtype)
+    found = np.empty(len(table), dtype=np.intp)
+    for at in range(0, len(table), step := PIECE_VALUES // len(centres)):
+        scores = table[at : at + step] @ directions
+        scores -= levels
+        scores.argmax(axis=1, out=found[at : at + step])
+    return found.reshape(points.shape[:-1])
 
-    # SciPy would hold the distances from all the points to all the centres.
-    pieces = np.array_split(points, len(points) // 2048 + 1)
-    return np.concatenate([vq(p, centres.astype(p.dtype), check_finite=False)[0] for p in pieces])
+
+def squared_distances(points: np.ndarray, centres: np.ndarray) -> Floats:
+    """Return points × centres of squared distances."""
+    squares = points @ (-2 * centres.T)
+    squares += np.einsum("ij,ij->i", points, points)[:, None]
+    squares += np.einsum("ij,ij->i", centres, centres)
+    return np.maximum(squares, 0, out=squares)
 
 
 def cluster_means(points: np.ndarray, labels: Ints, count: int) -> tuple[Floats, Floats]:
@@ -54,10 +70,13 @@ def cluster_means(points: np.ndarray, labels: Ints, count: int) -> tuple[Floats,
     return members, sums / np.maximum(members, 1)[:, None]
 
 
-def cluster_map(image: Singles, centres: Floats) -> tuple[Ints, Floats]:
-    """Return rows × columns of the nearest centres, with -1 for no data, and the centres in use."""
+def cluster_map(image: Singles, centres: Floats, scales: Any = 1.0) -> tuple[Ints, Floats]:
+    """Return rows × columns of the nearest centres, with -1 for no data, and the centres in use.
+
+    The centres are those of the features over their `scales`.
+    """
     present = ~np.isnan(image[:, :, 0])
-    found = nearest(image[present], centres)
+    found = nearest(image, centres, scales)[present]
     occupied = np.bincount(found, minlength=len(centres)) > 0
     clusters = np.full(present.shape, -1, dtype=np.int32)
     clusters[present] = (np.cumsum(occupied) - 1)[found]

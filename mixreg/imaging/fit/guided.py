@@ -5,46 +5,28 @@ the pixels that it reached, and EM then fits the classes' weights to the whole i
 stay: left to EM, they would drift from the analyst's classes to the image's largest contrasts.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from functools import partial
 
 import numpy as np
 
 from mixreg.core import limits
-from mixreg.core.arrays import Ints
+from mixreg.core.arrays import Floats, Ints
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import Singles
-from mixreg.imaging.fit.clusters import k_means, nearest
+from mixreg.imaging.fit.clusters import k_means, nearest, squared_distances
+from mixreg.imaging.fit.components import components_of
+from mixreg.imaging.fit.examples import Examples
 from mixreg.imaging.fit.pixels import Labels, Pixels
-from mixreg.imaging.fit.search import STEPS_PER_CLASS, ImageFit, components_of, place_classes
-from mixreg.imaging.fit.spreading import ClusterGraph, balanced, squared_distances
+from mixreg.imaging.fit.placing import place_classes
+from mixreg.imaging.fit.search import STEPS_PER_CLASS, ImageFit, too_few_spectra
+from mixreg.imaging.fit.spreading import linked, spread, view_scales
 
-SAMPLE_PIXELS, MOST_EXAMPLES = 12_000, 1000
+SAMPLE_PIXELS = 12_000
 MOST_COMPONENTS, PIXELS_PER_COMPONENT = 6, 30
 # The pixels that stand for a class which nobody labelled, and those that are tried as its centre.
 SEED_PIXELS, SEED_TRIALS = 10, 400
-
-
-class Examples(NamedTuple):
-    """Training pixels: their `places` in the flattened image, and classes and patches from 0."""
-
-    places: Ints
-    classes: Ints
-    patches: Ints
-
-    @classmethod
-    def of(cls, training: Labels, most: int = MOST_EXAMPLES) -> Self:
-        """Take up to `most` of each class. A patch is a connected area of one class."""
-        from scipy.ndimage import label
-
-        generator, parts, count = np.random.default_rng(0), [], 0
-        for number in range(int(training.max())):
-            areas, found = label(training == number + 1, np.ones((3, 3)))
-            places = np.sort(generator.permutation(np.flatnonzero(areas))[:most])
-            parts.append([places, np.full(len(places), number), count + areas.flat[places] - 1])
-            count += found
-        return cls(*np.hstack(parts))
 
 
 def partitions(
@@ -53,54 +35,57 @@ def partitions(
     training: Labels,
     Ks: Sequence[int],
     generator: np.random.Generator,
-) -> Iterator[tuple[int, Ints, Ints]]:
-    """Yield K, rows × columns of components for some of the pixels, and each component's class.
+    workers: Workers,
+) -> dict[int, tuple[Ints, Ints]]:
+    """Return for each K rows × columns of components at some pixels, and each component's class.
 
-    The classes that were labelled come first. It stops early if the image has no more to offer.
+    The classes that were labelled come first. A K is absent if the image has too few spectra.
     """
-    scaled = balanced(image, views)
-    table, present = scaled.reshape(-1, scaled.shape[2]), np.flatnonzero(~np.isnan(image[:, :, 0]))
+    table, present = image.reshape(-1, image.shape[2]), np.flatnonzero(~np.isnan(image[:, :, 0]))
     drawn = generator.choice(present, min(len(present), SAMPLE_PIXELS), replace=False)
     points, known = table[drawn].astype(float), Examples.of(training)
-    graph = ClusterGraph.of(scaled, points, generator)
+    graphs, scales = linked(image, points, views, workers), view_scales(points, views)
+    found, is_free = {}, training.flat[drawn] == 0
     for K in range(int(training.max()), Ks[-1] + 1):
         if training.max() < K:
-            seeds = _least_explained(points, table[known.places], training.flat[drawn] == 0)
+            seeds = _least_explained(points / scales, table[known.places] / scales, is_free)
             if not len(seeds):
-                return
-            added = [drawn[seeds], 0 * seeds + K - 1, 0 * seeds + known.patches.max() + 1]
+                break
+            added = np.broadcast_arrays(drawn[seeds], K - 1, known.patches.max() + 1)
             known = Examples(*np.hstack([known, added]))
         if K in Ks:
-            classes = np.full(training.shape, -1)
-            classes.flat[drawn] = graph.classify(
-                points, table[known.places].astype(float), *known[1:]
-            )
+            classes = training.astype(int) - 1
+            classes.flat[drawn[is_free]] = spread(table, graphs, drawn, known)[is_free]
             classes.flat[known.places] = known.classes
-            yield K, *_split(table, classes, K)
+            found[K] = _split(table, scales, classes, K)
+        workers.checkpoint()
+    return found
 
 
 def fit_guided(
-    pixels: Pixels, parts: Ints, owners: Ints, training: Labels, workers: Workers
+    pixels: Pixels, K: int, partition: tuple[Ints, Ints] | None, training: Labels, workers: Workers
 ) -> ImageFit:
     """Fit the components of a partition, and the weights of their classes.
 
     The candidate's figures are those of one Gaussian for each class. Further components would
     take up whatever a missing class leaves, and hide it from the criteria.
     """
-    K = int(owners.max()) + 1
+    plain = replace(pixels, covariance="EII")
+    candidate = partial(pixels.candidate, K, plain.model.n_params(K))
+    if partition is None:
+        return ImageFit(candidate(np.nan, np.nan, "infeasible", too_few_spectra(K)))
+    parts, owners = partition
     components = components_of(pixels.image, parts, pixels.covariance)
     mixture, labels, status = place_classes(pixels, components, owners, training, workers)
-    plain = replace(pixels, covariance="EII")
     classes = components_of(pixels.image, np.append(owners, -1)[parts], plain.covariance)
-    gate = np.array([np.logaddexp.reduce(mixture.gate[owners == at]) for at in range(K)])
-    if pixels.spatial != "smooth":
-        gate[:, 1:] = mixture.gate[np.unique(owners, return_index=True)[1], 1:]
-    _, llf, entropy = plain.classify(
-        replace(classes, gate=gate, gate_model=mixture.gate_model), workers
-    )
+    # The components of a class differ in their weights by constants alone.
+    gate = mixture.gate[np.unique(owners, return_index=True)[1]]
+    classes = replace(classes, gate=gate, gate_model=mixture.gate_model)
+    totals = [np.logaddexp.reduce(mixture.gate[owners == at, 0]) for at in range(K)]
+    classes = replace(classes, gate=gate + pixels.unplaced(classes, totals - gate[:, 0]).gate)
+    _, llf, entropy = plain.classify(classes, workers)
     workers.advance(K * STEPS_PER_CLASS)
-    candidate = pixels.candidate(K, plain.model.n_params(K), llf, entropy, status)
-    return ImageFit(candidate, mixture, labels, owners)
+    return ImageFit(candidate(llf, entropy, status), mixture, labels, owners)
 
 
 def _least_explained(points: np.ndarray, examples: np.ndarray, is_free: np.ndarray) -> Ints:
@@ -115,12 +100,13 @@ def _least_explained(points: np.ndarray, examples: np.ndarray, is_free: np.ndarr
     return some[np.argsort(distances[:, np.maximum(gains, 0).sum(axis=0).argmax()])[:SEED_PIXELS]]
 
 
-def _split(table: Singles, classes: Ints, K: int) -> tuple[Ints, Ints]:
+def _split(table: Singles, scales: Floats, classes: Ints, K: int) -> tuple[Ints, Ints]:
     most = min(MOST_COMPONENTS, limits.LIMITS["components"] // K)
     parts, generator = np.full(classes.shape, -1), np.random.default_rng(0)
     owners: list[int] = []
     for number in range(K):
-        points = table[places := np.flatnonzero(classes == number)].astype(float)
+        places = generator.permutation(np.flatnonzero(classes == number))[:SAMPLE_PIXELS]
+        points = table[places] / scales
         centres = k_means(
             points, np.clip(len(points) // PIXELS_PER_COMPONENT, 1, most), generator, 5
         )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixreg.core import limits
-from mixreg.core.arrays import Ints
+from mixreg.core.arrays import Floats, Ints
 from mixreg.core.partitions import InMemory
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import RADIUS, Singles
@@ -85,6 +85,17 @@ class Pixels:
         """Return the model of K classes, for the criteria."""
         return Candidate({"spatial": self.spatial, "covariance": self.covariance}, K, *figures)
 
+    def held(self, model: Model) -> Model:
+        """Return a model whose components are frozen, so that one kernel serves any structure."""
+        covariance = code_of("diag" if model.layout(1).diagonal else "full", model.p)
+        return replace(model, covariance=covariance, frozen=True)
+
+    def unplaced(self, mixture: Mixture, log_shares: Floats | None = None) -> Mixture:
+        """Return the mixture with the same weights at every pixel: by default its first ones."""
+        gate, log_shares = self.model.gate, mixture.gate[:, 0] if log_shares is None else log_shares
+        level = np.ones(gate.columns) if self.spatial == "smooth" else np.eye(gate.columns)[0]
+        return replace(mixture, gate=np.outer(log_shares, level), gate_model=gate)
+
     def sample(self, places: Ints) -> Sample:
         """Return the rows of these pixels."""
         rows, columns = np.divmod(places, self.image.shape[1])
@@ -114,7 +125,7 @@ class Pixels:
 
         Given each component's class in `owners`, the posteriors are those of the classes.
         """
-        model = replace(self.model, gate=mixture.gate_model)
+        model = self.held(replace(self.model, gate=mixture.gate_model))
         theta, table = mixture.theta(model.layout(mixture.K)), model.table(self.sample(places))
         posteriors, log_densities = report(model, theta, table, gate_only=gate_only)
         if owners is not None and (np.diff(owners) != 1).any():

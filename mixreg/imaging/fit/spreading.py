@@ -11,71 +11,43 @@ from typing import Self
 import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
+from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import Singles
-from mixreg.imaging.fit.clusters import cluster_map, k_means, nearest, refined, shared_borders
+from mixreg.imaging.fit.clusters import (
+    cluster_map,
+    refined,
+    shared_borders,
+    squared_distances,
+)
+from mixreg.imaging.fit.examples import Examples, resemblance
+from mixreg.imaging.fit.pixels import LEAST_SIGMA
 
 CLUSTERS, REFINEMENTS = 300, 3
 # Beside the borders, each cluster has links to the few that are most like it, wherever they lie.
 LIKE_CLUSTERS, LIKENESS_WEIGHT = 4, 0.25
 # The chance that a walk along the links stops at each step.
 STOPPING = 0.002
-# Of a pixel's nearness to the training pixels themselves, beside the walks.
-NEARNESS_WEIGHT = 0.35
-MOST_PROTOTYPES, PIXELS_PER_PROTOTYPE = 24, 30
-
-
-def squared_distances(points: np.ndarray, centres: np.ndarray) -> Floats:
-    """Return points × centres of squared distances."""
-    lengths = np.add.outer(*(np.einsum("ij,ij->i", each, each) for each in (points, centres)))
-    return np.maximum(lengths - 2 * points @ centres.T, 0)
-
-
-def balanced(image: Singles, columns: list[slice]) -> Singles:
-    """Return the features with each view scaled to the same total variance."""
-    glimpse = image.reshape(-1, image.shape[2])
-    glimpse = glimpse[~np.isnan(glimpse[:, 0])]
-    variances = glimpse[:: len(glimpse) // 2**15 + 1].var(axis=0, dtype=float)
-    for view in columns:
-        variances[view] = variances[view].sum() or 1.0
-    return image / np.sqrt(variances).astype(np.float32)
-
-
-def nearness(points: Floats, examples: Floats, classes: Ints, patches: Ints) -> Floats:
-    """Return points × classes of minus the log of the distance to the class's `examples`.
-
-    Directions in which a class varies among its examples count for less.
-    """
-    generator, prototypes, residuals = np.random.default_rng(0), [], []
-    for own in (classes == each for each in range(classes.max() + 1)):
-        count = max(len(np.unique(patches[own])), own.sum() // PIXELS_PER_PROTOTYPE)
-        prototypes.append(k_means(examples[own], min(count, MOST_PROTOTYPES), generator, 2))
-        residuals.append(examples[own] - examples[own].mean(axis=0))
-    scatter = np.vstack(residuals).T @ np.vstack(residuals)
-    trust = max(0.5, 1 - 2 * len(scatter) / max(len(np.unique(patches)) - len(prototypes), 1))
-    shape = trust * scatter / (np.trace(scatter) or 1) + (1 - trust + 1e-3) * np.eye(
-        len(scatter)
-    ) / len(scatter)
-    metric = np.linalg.cholesky(np.linalg.inv(shape))
-    points = points @ metric
-    distances = np.transpose([squared_distances(points, p @ metric).min(1) for p in prototypes])
-    return -np.log(distances + 0.1 * np.median(distances.min(axis=1)) + 1e-12)
+# Of a pixel's resemblance to the training pixels, beside the walks. Where a class has many patches
+# they show all its states, so the weight is multiplied by their number to this power.
+RESEMBLANCE_WEIGHT, PATCH_POWER = 0.5, 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterGraph:
-    """The `centres` of an image's clusters, and where a walk from each of them `ends`.
+    """Rows × columns of an image's `clusters`, and where a walk from each cluster `ends`.
 
     `ends[i, j]` is the chance of ending in j, over that of a walk from anywhere.
     """
 
-    centres: Floats
+    clusters: Ints
     ends: Floats
 
     @classmethod
-    def of(cls, image: Singles, points: Floats, generator: np.random.Generator) -> Self:
-        """Link the clusters of an image, given a sample of its `points`."""
-        seeds = points[generator.permutation(len(points))[:CLUSTERS]]
-        clusters, centres = cluster_map(image, refined(points, seeds, REFINEMENTS))
+    def of(cls, image: Singles, points: Floats, scales: Floats) -> Self:
+        """Link an image's clusters, given `points` in random order and the features' `scales`."""
+        points = points / scales
+        centres = refined(points, points[:CLUSTERS], REFINEMENTS)
+        clusters, centres = cluster_map(image, centres, scales)
         distances, borders = squared_distances(centres, centres), shared_borders(clusters)
         usual = np.sum(borders * distances) / (borders.sum() + 1) + 1e-12
         by_border = borders * np.exp(-distances / usual)
@@ -86,13 +58,38 @@ class ClusterGraph:
         links += LIKENESS_WEIGHT * by_likeness / (by_likeness.sum() or 1)
         degrees = links.sum(axis=1) + 1e-9
         system = np.diag(degrees * (1 + STOPPING)) - links
-        return cls(centres, STOPPING * degrees.sum() * np.linalg.inv(system))
+        return cls(clusters, STOPPING * degrees.sum() * np.linalg.inv(system))
 
-    def classify(self, points: Floats, examples: Floats, classes: Ints, patches: Ints) -> Ints:
-        """Return each point's class, given the `classes` and the `patches` of the `examples`."""
-        seeds = np.zeros((len(self.centres), classes.max() + 1))
-        np.add.at(seeds, (nearest(examples, self.centres), classes), 1)
-        reached = np.log(np.maximum(self.ends @ (seeds / seeds.sum(axis=0)), 1e-9))
-        walks = reached[nearest(points, self.centres)]
-        walks /= walks.std(axis=1).mean() or 1
-        return np.argmax(walks + NEARNESS_WEIGHT * nearness(points, examples, classes, patches), 1)
+    def reach(self, places: Ints, known: Examples) -> Floats:
+        """Return places × classes of the log-chance that a walk from the class ends there."""
+        seeds = np.zeros((len(self.ends), known.classes.max() + 1))
+        np.add.at(seeds, (self.clusters.flat[known.places], known.classes), 1)
+        chances = self.ends @ (seeds / seeds.sum(axis=0))
+        walks = np.log(np.maximum(chances, 1e-9))[self.clusters.flat[places]]
+        return walks / (walks.std(axis=1).mean() or 1)
+
+
+def view_scales(points: Floats, views: list[slice]) -> Floats:
+    """Return what to divide each feature by, for each view to have a total variance of 1."""
+    variances = points.var(axis=0)
+    for view in views:
+        variances[view] = variances[view].sum() or 1.0
+    return np.sqrt(variances)
+
+
+def linked(
+    image: Singles, points: Floats, views: list[slice], workers: Workers
+) -> list[ClusterGraph]:
+    """Return two graphs: in one each view weighs the same, and in the other each feature."""
+    scales = view_scales(points, views), np.maximum(points.std(axis=0), LEAST_SIGMA)
+    tasks = zip((points, points[::-1]), scales, strict=True)
+    return workers.map(lambda task: ClusterGraph.of(image, *task), tasks)
+
+
+def spread(table: Singles, graphs: list[ClusterGraph], places: Ints, known: Examples) -> Ints:
+    """Return the classes of some pixels, given pixels × features."""
+    walks = np.mean([graph.reach(places, known) for graph in graphs], axis=0)
+    points, examples = table[places].astype(float), table[known.places].astype(float)
+    likeness = resemblance(points, examples, known.classes)
+    patches = len(np.unique(known.patches)) / walks.shape[1]
+    return np.argmax(walks + RESEMBLANCE_WEIGHT * patches**PATCH_POWER * likeness, axis=1)

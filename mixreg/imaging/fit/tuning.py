@@ -5,19 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from mixreg.core.arrays import Bools, Floats, Ints
+from mixreg.core.arrays import Bools, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.features.denoising import RADIUS, Singles
+from mixreg.imaging.features.denoising import RADIUS
 from mixreg.imaging.features.reduction import Recipe, fit_denoising, fit_projection
 from mixreg.imaging.features.sampling import Neighbours
-from mixreg.imaging.fit.guided import Examples
+from mixreg.imaging.fit.examples import Examples, resemblance
 from mixreg.imaging.fit.pixels import Labels
-from mixreg.imaging.fit.spreading import balanced, nearness
 from mixreg.imaging.io.cube import Cube, Spectra
 
 CHIP, CHIP_VALUES, MOST_CHIPS = 32, 2**24, 36
-MOST_EXAMPLES, FOLDS, SAMPLE_PIXELS = 300, 3, 2**13
+MOST_EXAMPLES, FOLDS, SAMPLE_PIXELS = 1000, 3, 2**12
 # A change must lower the held-out error by this many standard errors.
 MARGIN = 1.5
 
@@ -31,55 +30,40 @@ def tuned(
     training: Labels,
     workers: Workers,
 ) -> Recipe:
-    """Return the recipe with those of the changes in `options`, in turn, that clearly help.
-
-    The change {"contrasts": True} stands for the classes' mean spectra.
-    """
-    chips, marks, means = _chips(cube, used, training, workers)
+    """Return the recipe with those of the changes in `options`, in turn, that clearly help."""
+    chips, marks = _chips(cube, used, training, workers)
+    marks[np.isnan(chips[:, :, sample.bands]).any(axis=2)] = 0
+    if not np.bincount(marks.ravel(), minlength=training.max() + 1)[1:].all():
+        return recipe
     known, few = Examples.of(marks, MOST_EXAMPLES), sample.thinned(SAMPLE_PIXELS)
     folds, units = _folds(known, marks.shape[1])
-    spectra = chips.reshape(-1, chips.shape[2])[known.places][:, sample.bands]
 
     def errors(trial: Recipe) -> Bools:
-        wrong, image = np.zeros(len(folds), dtype=bool), None
-        for fold in np.unique(folds[folds >= 0]):
-            out = folds == fold
-            if trial.contrasts is not None:
-                kept = [spectra[~out & (known.classes == at)] for at in range(len(means))]
-                image = _features(
-                    few, trial._replace(contrasts=np.array([k.mean(0) for k in kept])), chips
-                )
-            elif image is None:
-                image = _features(few, trial, chips)
-            points = image.reshape(-1, image.shape[2])[known.places].astype(float)
-            found = nearness(points[out], points[~out], known.classes[~out], known.patches[~out])
-            wrong[out] = found.argmax(axis=1) != known.classes[out]
+        features = replace(fit_projection(few, trial, workers), whitener=None)
+        image = fit_denoising(features, features.of_spectra(chips), trial.passes, workers)[1]
+        points = image.reshape(-1, image.shape[2])[known.places].astype(float)
+        wrong = np.zeros(len(folds), dtype=bool)
+        for out in (folds == fold for fold in np.unique(folds[folds >= 0])):
+            scores = resemblance(points[out], points[~out], known.classes[~out])
+            wrong[out] = scores.argmax(axis=1) != known.classes[out]
+        workers.checkpoint()
         return wrong
 
-    if marks.max() < training.max() or not np.isfinite(spectra).all():
-        return recipe
     least = errors(recipe)
     for change in options:
-        if least.sum() <= MARGIN**2:
+        # The pixels of a patch are right or wrong together, so each patch counts once.
+        if len(np.unique(units[least])) <= MARGIN**2:
             break
-        trial = recipe._replace(**change)
-        if trial.contrasts is not None:
-            trial = trial._replace(contrasts=means[:, sample.bands])
+        if (trial := recipe._replace(**change)) == recipe:
+            continue
         try:
             wrong = errors(trial)
         except MixregError:  # such as the logarithms of negative values
             continue
-        # The pixels of a patch are right or wrong together, so each patch counts once.
         gains = np.bincount(units, least * 1.0 - wrong) / np.maximum(np.bincount(units), 1)
         if gains.sum() > MARGIN * np.sqrt(np.sum(gains**2)):
             recipe, least = trial, wrong
     return recipe
-
-
-def _features(sample: Neighbours, recipe: Recipe, chips: Spectra) -> Singles:
-    features = replace(fit_projection(sample, recipe), whitener=None)
-    features, image = fit_denoising(features, features.of_spectra(chips), recipe.passes, Workers())
-    return balanced(image, features.columns)
 
 
 def _folds(known: Examples, width: int) -> tuple[Ints, Ints]:
@@ -96,10 +80,8 @@ def _folds(known: Examples, width: int) -> tuple[Ints, Ints]:
     return folds, units
 
 
-def _chips(
-    cube: Cube, used: Bools, training: Labels, workers: Workers
-) -> tuple[Spectra, Labels, Floats]:
-    """Return squares of the cube in one image, their labels, and each class's mean spectrum."""
+def _chips(cube: Cube, used: Bools, training: Labels, workers: Workers) -> tuple[Spectra, Labels]:
+    """Return squares of the cube in one image, and their labels."""
     rows, columns = np.nonzero(training)
     classes, across = training[rows, columns], -(-cube.shape[1] // CHIP)
     cells, generator = rows // CHIP * across + columns // CHIP, np.random.default_rng(0)
@@ -121,5 +103,4 @@ def _chips(
             )
             marks[inside] = training[window]
         workers.checkpoint()
-    means = np.array([chips[marks == at].mean(axis=0, dtype=float) for at in np.unique(classes)])
-    return chips.reshape(-1, *chips.shape[2:]), marks.reshape(-1, CHIP), means
+    return chips.reshape(-1, *chips.shape[2:]), marks.reshape(-1, CHIP)

@@ -45,11 +45,16 @@ def stated_axes(axes: Any) -> list[int | None]:
 
 def check_bands_are_last(block: np.ndarray, shape: tuple[int, ...]) -> None:
     """Refuse an array with unnamed axes if a `block` of it says that its bands are elsewhere."""
-    agreement = np.array([_agreement(block, axis) for axis in range(3)])
+    leanings = [_leanings(block, axis) for axis in range(3)]
+    agreement = np.array([np.median(each**2) for each in leanings])
     suspect = int(agreement[:2].argmax())
     is_doubtful = 2 * shape[2] <= min(shape[:2]) or shape[1 - suspect] < SMALL_SIDE
     least = STRONG_AGREEMENT if is_doubtful else LEAST_AGREEMENT
-    if agreement[suspect] < max(least, CLEAR_LEAD * np.delete(agreement, suspect).max()):
+    least = max(least, CLEAR_LEAD * np.delete(agreement, suspect).max())
+    # Light that fades across the ground agrees too, but only one way. A spectrum rises and falls.
+    signs = np.sign(leanings[suspect][leanings[suspect] ** 2 >= least])
+    is_fading = is_doubtful and len(signs) >= SMALL_SIDE / 2 and not np.ptp(signs)
+    if agreement[suspect] < least or is_fading:
         suspect = int(np.argmin(shape))
         is_sliver = 10 * shape[suspect] <= np.delete(shape, suspect).min() and shape[suspect] > 1
         if suspect == 2 or not is_sliver or agreement[2] > LEAST_AGREEMENT:
@@ -61,10 +66,10 @@ def check_bands_are_last(block: np.ndarray, shape: tuple[int, ...]) -> None:
     )
 
 
-def _agreement(block: np.ndarray, axis: int) -> float:
-    """Return the median over an axis of the squared mean sign of the steps along it."""
+def _leanings(block: np.ndarray, axis: int) -> np.ndarray:
+    """Return the mean sign of each step along an axis."""
     signs = np.nan_to_num(np.sign(np.diff(np.moveaxis(block, axis, 0), axis=0)))
     moved = np.count_nonzero(signs, axis=(1, 2))
     shares = signs.sum(axis=(1, 2))[moved >= FEWEST_STEPS] / moved[moved >= FEWEST_STEPS]
     # In an image without noise, the few steps that there are say nothing of the others.
-    return float(np.median(shares**2)) if 2 * len(shares) > len(moved) else 0.0
+    return shares if 2 * len(shares) > len(moved) else np.zeros(1)

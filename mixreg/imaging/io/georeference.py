@@ -65,9 +65,15 @@ class Georeference:
         return self.crs.startswith(("GEOG", "EPSG:4326"))
 
     def to_pixels(self, points: Floats, crs: str = "") -> Floats:
-        """Return the (column, row) of each (x, y), which are in `crs` or in the image's own."""
+        """Return the (column, row) of each (x, y), which are in `crs` or in the image's own.
+
+        They are NaN if one system has no place for the other's points.
+        """
         if crs and self.crs and crs != self.crs:
-            points = np.transpose(require("rasterio.warp").transform(crs, self.crs, *points.T))
+            try:
+                points = np.transpose(require("rasterio.warp").transform(crs, self.crs, *points.T))
+            except require("rasterio._err").CPLE_BaseError:  # beyond the projection's domain
+                return np.full(points.shape, np.nan)
         if self.transform is not None:
             matrix = self.transform.reshape(2, 3)
             return (points - matrix[:, 2]) @ np.linalg.pinv(matrix[:, :2]).T

@@ -55,7 +55,8 @@ def check_grid(
         raise MixregError(f"{name} has shape {shape}, but the image has {image_shape}.{advice}")
     # Programs differ by half a pixel on whether a coordinate means a pixel's centre or its corner.
     if not (offset := image_place.offset(place, shape)) < 0.75:
-        raise MixregError(f"{name} lies up to {offset:,.0f} pixels away from the image.{advice}")
+        far = f"up to {offset:,.0f} pixels" if np.isfinite(offset) else "far"
+        raise MixregError(f"{name} lies {far} away from the image.{advice}")
 
 
 def _read_rows(parts: Sequence[Cube], rows: slice) -> Any:
