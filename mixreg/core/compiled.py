@@ -50,12 +50,17 @@ _OPTIONS = {
 }
 
 
-def entry(function: Function) -> Function:
+def entry(function: Function, pipeline: type = _CompactCompiler) -> Function:
     """Compile a kernel that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS | {"pipeline_class": pipeline})(function)
     with suppress(RuntimeError):  # no folder can be written, so every run compiles
         dispatcher._cache = KernelCache(function)
     return dispatcher
+
+
+def looped_entry(function: Function) -> Function:
+    """Compile an `entry` with long, plain loops, which LLVM vectorises only in its own pipeline."""
+    return entry(function, compiler.Compiler)
 
 
 def kernel(function: Function) -> Function:

@@ -14,6 +14,7 @@ from mixreg.imaging.features.denoising import MOST_PASSES
 from mixreg.imaging.features.projection import TRANSFORMS
 from mixreg.imaging.features.reduction import REDUCTIONS, Recipe
 from mixreg.imaging.fit.pixels import SPATIAL_MODELS
+from mixreg.imaging.fit.tuning import options_for
 from mixreg.imaging.result import SegmentResult, checked_criterion
 from mixreg.imaging.segmenting import Job
 from mixreg.imaging.subject import Subject
@@ -124,16 +125,13 @@ def segment(
     if len(subject.tiles) > 1 and {"affine", "quadratic"}.intersection(spatials):
         raise MixregError("Polynomial weights describe one image. For several, use 'smooth'.")
 
-    # What the caller left open, the labels may choose.
-    options: list[dict[str, Any]] = [{"is_wide": True}] * (reduction != "none" and not dimension)
-    options += [{"passes": 0}] * (recipe.passes is None)
-    options += [{"transform": name} for name in TRANSFORMS if transform is None]
     Ks, minds_shade = _class_counts(Ks, len(subject.trained)), transform is None and not normalise
     job = Job(subject, Ks, kinds, minds_shade, generator, workers)
     with workers:
-        reduced, fits = (
-            job.unguided(recipe, starts) if labels is None else job.guided(recipe, options)
-        )
+        if labels is None:
+            reduced, fits = job.unguided(recipe, starts)
+        else:
+            reduced, fits = job.guided(recipe, options_for(recipe, transform is None))
         return SegmentResult(job.finished(reduced, fits, chosen_by))
 
 

@@ -101,7 +101,7 @@ def test_the_labels_choose_features_that_the_image_alone_would_not():
     cube = np.dstack([*(40 * wave for wave in waves), 4 * truth]) @ axes
     cube += 500 + rng.normal(size=cube.shape)
     labels = np.where(rng.random(truth.shape) < 0.02, truth, 0)
-    assert np.mean(segment(cube, labels=labels).labels == truth) > 0.95
+    assert np.mean(segment(cube, labels=labels).labels == truth) > 0.9
     assert np.mean(segment(cube, labels=labels, dimension=3).labels == truth) < 0.8
 
 

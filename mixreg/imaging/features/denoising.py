@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from mixreg.core.compiled import entry
+from mixreg.core.compiled import looped_entry
 from mixreg.core.workers import Workers
 
 Singles = NDArray[np.float32]
@@ -81,7 +81,7 @@ def _run_rows(planes: Singles, present: Singles, rate: np.float32, out: Singles,
     _filter_rows(planes, present, rate, top, bottom, weight, total, out)
 
 
-@entry
+@looped_entry
 def _filter_rows(
     planes: Singles,
     present: Singles,

@@ -9,6 +9,7 @@ from mixreg.core.arrays import Bools, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import RADIUS
+from mixreg.imaging.features.projection import TRANSFORMS
 from mixreg.imaging.features.reduction import Recipe, fit_denoising, fit_projection
 from mixreg.imaging.features.sampling import Neighbours
 from mixreg.imaging.fit.examples import Examples, resemblance
@@ -19,6 +20,17 @@ CHIP, CHIP_VALUES, MOST_CHIPS = 32, 2**24, 36
 MOST_EXAMPLES, FOLDS, SAMPLE_PIXELS = 1000, 3, 2**12
 # A change must lower the held-out error by this many standard errors.
 MARGIN = 1.5
+
+
+def options_for(recipe: Recipe, may_transform: bool) -> list[dict[str, Any]]:
+    """Return the changes to a recipe that the labels may make: to what the caller left open."""
+    options: list[dict[str, Any]] = []
+    if recipe.reduction != "none" and recipe.dimension is None:
+        options.append({"is_wide": True})
+    if recipe.passes is None:
+        # A faint feature may show only where it is not smoothed away.
+        options += [{"passes": 0}, *(wide | {"passes": 0} for wide in options)]
+    return options + [{"transform": name} for name in TRANSFORMS if may_transform]
 
 
 def tuned(
