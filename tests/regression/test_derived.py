@@ -204,6 +204,14 @@ def test_a_profile_is_unbiased_where_the_assigned_classes_are_not():
     assert (abs(assigned - truth)[:2] > 5 * found["std_error"][:2]).all()
 
 
+def test_a_profile_has_errors_where_the_weights_are_separated():
+    data = overlapping(80).assign(y=lambda d: d["t"] + 9 * (d["x"] > 0))
+    data["y"] += np.random.default_rng(1).normal(size=80)
+    found = mixreg("y ~ t", data, weights="~ x", K=2).profile("~ age")
+    classes = data.groupby(data["x"] > 0)["age"]
+    assert_allclose(found[FIGURES[:2]].T, [classes.mean(), classes.sem()], rtol=0.05)
+
+
 def test_the_errors_match_the_scatter_between_samples():
     new, draws = pd.DataFrame({"x": [0.0], "t": 1.0}), []
     for seed in range(60):

@@ -109,6 +109,8 @@ def mean_slopes(
 ) -> tuple[Floats, Floats]:
     """Return the conditional mean (n,), and each estimate's effect on it (P, n)."""
     means, slopes = component_slopes(mixture, estimates, sample, response)
+    if len(means) == 1:
+        return means[0], slopes
     weights = mixture.mixing_weights(sample).T
     mean = np.einsum("kn,kn->n", weights, means)
     pulls, is_unknown = weights * (means - mean), np.isnan(estimates.errors.spread.diagonal())

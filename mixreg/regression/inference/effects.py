@@ -38,10 +38,13 @@ class Outcome:
     response: int | None = None
     by_component: bool = True
 
-    def average(self, fit: Fitted, edit: Edit) -> Floats:
-        """Return a row for each figure: its average over the edited data, and then its gradient."""
+    def averages(self, fit: Fitted, edits: Sequence[Edit]) -> Floats:
+        """Return for each edit and figure its average over the data, and then its gradient."""
         total = fit.totals.unit_weight if self.response is None else fit.totals.weight
-        return np.sum(fit.prepared.over_data(partial(self._total, edit)), axis=0) / total
+        return np.sum(fit.prepared.over_data(partial(self._totals, edits)), axis=0) / total
+
+    def _totals(self, edits: Sequence[Edit], data: Data) -> list[Floats]:
+        return [self._total(edit, data) for edit in edits]
 
     def _total(self, edit: Edit, data: Data) -> Floats:
         clean, steps = edit(data.rows.clean)
@@ -64,7 +67,7 @@ class Outcome:
 
 def shares(fit: Fitted, level: float) -> pd.DataFrame:
     """Return the mean mixing weights over the units, with their errors and intervals."""
-    average = Outcome(fit.predictor, fit.estimates).average(fit, _unchanged)
+    average = Outcome(fit.predictor, fit.estimates).averages(fit, [_unchanged])[0]
     errors = fit.estimates.errors.of(average[:, 1:])
     figures = delta.with_limits(average[:, 0], errors, number("level", level, high=1), LOGIT)
     return pd.DataFrame(dict(zip(delta.FIGURES, figures, strict=True)), fit.components)
@@ -91,43 +94,44 @@ def margins(fit: Fitted, level: float, of: str, by_component: bool) -> pd.DataFr
 
 
 def _margins(fit: Fitted, outcome: Outcome, terms: Sequence[str], level: float) -> pd.DataFrame:
-    found = dict(_effects(fit, outcome, list(dict.fromkeys(terms))))
+    changes, found = list(_changes(fit, list(dict.fromkeys(terms)))), {}
+    averages = iter(outcome.averages(fit, [edit for _, edits in changes for edit in edits]))
+    for names, _ in changes:
+        first = next(averages)
+        for name, other in zip(names, averages, strict=False):
+            found[name] = effect = other - first
+            # Rounding must not tie an effect to an estimate whose error is unknown.
+            effect[:, 1:] *= np.abs(effect[:, 1:]) > 1e-10 * np.abs(first[:, 1:])
+            if outcome.response is None:
+                # A level that a component never has leaves its weight there without an error.
+                effect[np.minimum(other[:, 0], first[:, 0]) < delta.NO_WEIGHT, 1:] = np.nan
+    if not found:
+        raise MixregError("No covariate has two values, so there are no margins.")
     effects, index = np.vstack(list(found.values())), pd.Index(list(found), name="term")
     if outcome.by_component:
         index = pd.MultiIndex.from_product([index, fit.components])
     return wald_table(effects[:, 0], fit.estimates.errors.of(effects[:, 1:]), level).set_axis(index)
 
 
-def _effects(fit: Fitted, outcome: Outcome, terms: list[str]) -> Iterator[tuple[str, Floats]]:
+def _changes(fit: Fitted, terms: list[str]) -> Iterator[tuple[list[str], list[Edit]]]:
+    """Yield the names of each variable's effects, and an edit for its reference and for each."""
     for name in columns_of(terms):
         key = alias(COLUMN, name)
         values = fit.data.rows.clean[key]
         is_factor = values.dtype == "category" or name in declared_factors(terms)
         is_stepped = not is_factor and makes_steps(terms, name)
         if is_stepped and values.nunique() > MOST_STEPPED_VALUES:
-            method = "mixing_weights" if outcome.response is None else "predict"
             raise MixregError(
-                f"The model changes in steps with {name}, which has no derivative. Add the "
-                f"steps to the data as a factor, or compare {method}() at chosen values."
+                f"The model changes in steps with {name}, which has no derivative. Add the steps "
+                "to the data as a factor, or compare predictions at chosen values."
             )
-        if is_factor or is_stepped or values.isin([0, 1]).all():
+        low, high = (0, 1) if is_factor else (values.min(), values.max())
+        if is_factor or is_stepped or ((low, high) == (0, 1) and values.isin([0, 1]).all()):
             levels = observed_levels(values)
-            edits = [partial(_set, key, level) for level in levels]
-            names = [
-                f"{name}[T.{level}]" if is_factor or is_stepped else name for level in levels[1:]
-            ]
-        else:
-            edits = [partial(_nudge, key, values.min(), values.max(), side) for side in (0, 1)]
-            names = [name]
-        first, *others = (outcome.average(fit, edit) for edit in edits)
-        for label, other in zip(names, others, strict=True):
-            effect = other - first
-            # Rounding must not tie an effect to an estimate whose error is unknown.
-            effect[:, 1:] *= np.abs(effect[:, 1:]) > 1e-10 * np.abs(first[:, 1:])
-            if outcome.response is None:
-                # A level that a component never has leaves its weight there without an error.
-                effect[np.minimum(other[:, 0], first[:, 0]) < delta.NO_WEIGHT, 1:] = np.nan
-            yield label, effect
+            names = [f"{name}[T.{level}]" if is_factor or is_stepped else name for level in levels]
+            yield names[1:], [partial(_set, key, level) for level in levels]
+        elif low < high:
+            yield [name], [partial(_nudge, key, low, high, side) for side in (0, 1)]
 
 
 def _unchanged(clean: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
@@ -143,7 +147,7 @@ def _nudge(
 ) -> tuple[pd.DataFrame, Any]:
     # A variable of one sign may be logged, and then needs a finer step near 0. The ends move
     # inwards only, since a term may not exist beyond the data's range.
-    values, span = clean[key].to_numpy(), high - low or 1.0
+    values, span = clean[key].to_numpy(), high - low
     steps = 1e-5 * (np.minimum(span, np.abs(values)) if low * high > 0 else span)
     lower = np.maximum(low, np.minimum(values - steps / 2, high - steps))
     return clean.assign(**{key: np.minimum(lower + side * steps, high)}), steps

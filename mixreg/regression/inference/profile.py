@@ -29,6 +29,9 @@ from mixreg.regression.inference import delta
 from mixreg.regression.inference.wald import chi_squared
 from mixreg.regression.origin import Origin
 
+RIDGE = 0.25
+"""On the weights' coefficients, for where the posteriors all but equal the weights."""
+
 
 class Units(NamedTuple):
     """Each unit's posteriors and then its mixing weights (2K, units), and its log-likelihood."""
@@ -72,7 +75,7 @@ class Term:
     def _estimator(self, units: Units) -> tuple[Floats, Floats]:
         # A mean is its posterior's coefficient, plus what the weights add for its own units.
         gram, K = units.lines * self.weights @ units.lines.T, len(units.lines) // 2
-        inverse = linalg.pinvh(gram, rtol=1e-11)
+        inverse = linalg.pinvh(gram + np.diag(np.repeat([0, RIDGE], K)))
         sizes = gram[:K, :K].sum(axis=1, keepdims=True)
         with np.errstate(all="ignore"):
             return np.hstack([np.eye(K), gram[:K, K:] / sizes]) @ inverse, inverse
