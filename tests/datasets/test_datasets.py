@@ -8,7 +8,9 @@ ROWS = {
     "ethanol": 88,
     "indian_pines": 145,
     "iris": 150,
+    "nhefs": 1629,
     "patent": 70,
+    "pbcseq": 1945,
     "tone": 150,
 }
 
