@@ -100,6 +100,8 @@ def numbers(values: pd.Series, name: str) -> Floats | None:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         return None
+    if dtype.kind == "O" and len(values) and isinstance(values.iloc[0], str):
+        return None
     kind = "floating" if dtype.kind in "fiub" else types.infer_dtype(values.dropna())
     if kind in _TIME_KINDS:
         if kind == "period":

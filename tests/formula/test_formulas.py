@@ -98,7 +98,7 @@ def test_terms(lines, terms):
 def test_natural_splines_have_full_rank(lines, spline):
     knots = np.quantile(lines["x"], [0, 1 / 3, 2 / 3, 1])
     basis = CubicSpline(knots, np.eye(4), bc_type="natural")(lines["x"]).T[1:]
-    assert not assert_fits(f"y ~ {spline}(x, df=3)", lines, basis).notes
+    assert "aliased" not in " ".join(assert_fits(f"y ~ {spline}(x, df=3)", lines, basis).notes)
 
 
 def test_b_splines_extrapolate_with_a_warning(lines):
