@@ -41,11 +41,18 @@ def patches(truth, seed, pixels=10):
 
 
 def scattered(truth, seed, pixels=10):
-    """Label random pixels of each class."""
+    """Label random pixels of each class, and at most half of it."""
     rng, labels = np.random.default_rng(seed), np.zeros_like(truth)
     for number in np.unique(truth[truth > 0]):
-        labels.flat[rng.permutation(np.flatnonzero(truth == number))[:pixels]] = number
+        places = rng.permutation(np.flatnonzero(truth == number))
+        labels.flat[places[: min(pixels, len(places) // 2)]] = number
     return labels
+
+
+def held_out(found, truth, labels):
+    """Return the accuracy of a map on the pixels that have a truth and were not `labels`."""
+    scored = (truth > 0) & (labels == 0)
+    return np.mean(found[scored] == truth[scored])
 
 
 def voronoi(seed, cells=5, side=128, bands=30):

@@ -34,6 +34,11 @@ class Maps:
     training: Labels | None = None
     given_yardstick: Yardstick | None = None
 
+    @property
+    def groups(self) -> Ints:
+        """Each component's class on the map, as a position from 0."""
+        return self.legend.groups[self.owners]
+
     @cached_property
     def labels(self) -> Ints:
         """Rows × columns of the number of each pixel's likeliest class. No data is 0."""
@@ -47,7 +52,7 @@ class Maps:
     @cached_property
     def probabilities(self) -> Singles:
         """Rows × columns × classes of posterior probabilities, with NaN for no data."""
-        values = self.pixels.probabilities(self.mixture, self.legend.groups[self.owners], Workers())
+        values = self.pixels.probabilities(self.mixture, self.groups, Workers())
         if self.training is not None:
             known = self.training > 0
             values[known] = np.eye(values.shape[2])[self.positions[known] - 1]
@@ -56,20 +61,17 @@ class Maps:
     @property
     def mixing_weights(self) -> Singles:
         """Rows × columns × classes of the probabilities that position alone gives."""
-        return self.pixels.probabilities(
-            self.mixture, self.legend.groups[self.owners], Workers(), True
-        )
+        return self.pixels.probabilities(self.mixture, self.groups, Workers(), gate_only=True)
 
     @cached_property
     def uncertainty(self) -> Singles:
         """Rows × columns of the probability that the pixel is not of its likeliest class."""
         values = np.full(self.found.shape, np.nan, dtype=np.float32)
         for places in self.pixels.pieces:
-            posteriors = self.pixels.report_on(
-                places, self.mixture, self.legend.groups[self.owners]
-            )[0]
-            own = posteriors[self.positions.flat[places] - 1, np.arange(len(places))]
-            values.flat[places] = np.maximum(1 - own, 0)
+            posteriors = self.pixels.report_on(places, self.mixture, self.groups).posteriors
+            # The sum of the others keeps small values apart, where 1 less the largest would not.
+            posteriors[self.positions.flat[places] - 1, np.arange(len(places))] = 0
+            values.flat[places] = posteriors.sum(axis=0)
         return values if self.training is None else values * (self.training == 0)
 
     @cached_property

@@ -17,6 +17,7 @@ from mixreg.selection.plots import CAPTIONS, choice_plots
 from mixreg.selection.summary import models_table
 
 MOST_TICKS, LONGEST_NAME = 20, 22
+PANEL_SHAPE = 1.3  # width over height
 _MAP_CAPTIONS = {
     "image": "Three bands as red, green and blue.",
     "labels": "Each pixel's likeliest class, given its spectrum and its position.",
@@ -65,16 +66,8 @@ def _labels(fitted: Segmentation, ax: Axes) -> None:
 def _training(fitted: Segmentation, ax: Axes) -> None:
     if fitted.training is None:
         return say(ax, "Training pixels", "This map was made without labels.")
-    ground = fitted.overview.picture[:, :, :3].mean(axis=2)
-    _show(
-        fitted,
-        ax,
-        np.where(fitted.maps.found, ground, np.nan),
-        "",
-        cmap="gray",
-        vmin=-400,
-        vmax=255,
-    )
+    ground = np.where(fitted.maps.found, fitted.overview.picture[:, :, :3].mean(axis=2), np.nan)
+    _show(fitted, ax, ground, "", cmap="gray", vmin=-400, vmax=255)
     # On a large image, a few pixels would be too small to see.
     grown = maximum_filter(fitted.legend.positions(fitted.training), max(ground.shape) // 250 + 1)
     return _class_map(fitted, ax, grown, "Training pixels")
@@ -89,12 +82,11 @@ def _frontiers(fitted: Segmentation, ax: Axes) -> None:
 def _class_map(fitted: Segmentation, ax: Axes, positions: np.ndarray, title: str) -> None:
     """Draw classes by their positions from 1, with their key, leaving 0 blank."""
     classes, K = fitted.legend.coloured, len(fitted.legend.classes)
-    style: dict[str, Any] = {
-        "cmap": ListedColormap([each.colour for each in classes]),
-        "vmin": 0.5,
-        "vmax": K + 0.5,
-    }
-    key = _key(ax, _show(fitted, ax, np.ma.masked_equal(positions, 0), title, **style))
+    inks, known = (
+        ListedColormap([each.colour for each in classes]),
+        np.ma.masked_equal(positions, 0),
+    )
+    key = _key(ax, _show(fitted, ax, known, title, cmap=inks, vmin=0.5, vmax=K + 0.5))
     ticks = range(1, K + 1, -(-K // MOST_TICKS))
     key.set_ticks(ticks, labels=[brief(classes[at - 1].title, LONGEST_NAME) for at in ticks])
     key.ax.tick_params(length=0, labelsize="small")
@@ -110,16 +102,10 @@ def _uncertainty(fitted: Segmentation, ax: Axes) -> None:
 
 def _anomaly(fitted: Segmentation, ax: Axes) -> None:
     values, limit = fitted.maps.anomaly, fitted.maps.yardstick.limit
-    style: dict[str, Any] = {
-        "cmap": "magma_r",
-        "vmin": min(np.nanmedian(values), limit),
-        "vmax": limit,
-    }
-    remark = f"beyond {limit:.3g}, predict marks a pixel as unknown" * (
-        fitted.features.whitener is not None
-    )
-    shown = _show(fitted, ax, values, "Anomaly", remark, **style)
-    _key(ax, shown, extend="both", label="distance to the nearest class")
+    remark = f"unknown to predict beyond {limit:.3g}" * (fitted.features.whitener is not None)
+    least = min(np.nanmedian(values), limit)
+    shown = _show(fitted, ax, values, "Anomaly", remark, cmap="magma_r", vmin=least, vmax=limit)
+    _key(ax, shown, extend="both", label="distance from a class")
 
 
 def _spectra(fitted: Segmentation, ax: Axes) -> None:
@@ -134,12 +120,8 @@ def _spectra(fitted: Segmentation, ax: Axes) -> None:
     if is_dense:
         centres, values = np.insert(centres, gaps, np.nan), np.insert(values, gaps, np.nan, axis=1)
     for each, line in zip(fitted.legend.coloured, values, strict=True):
-        style: dict[str, Any] = {
-            "color": each.colour,
-            "linewidth": 1.1,
-            "label": brief(each.title, LONGEST_NAME),
-        }
-        ax.plot(centres, line, "-" if is_dense else ".-", **style)
+        title = brief(each.title, LONGEST_NAME)
+        ax.plot(centres, line, "-" if is_dense else ".-", c=each.colour, lw=1.1, label=title)
     name = str(table.columns.name)
     if name == "band":
         whole_ticks(ax)
@@ -153,7 +135,9 @@ def _show(
     """Draw the shown cubes' parts of a map: several in a grid, under their numbers."""
     parts = fitted.cut(whole)
     cell = 1.12 * np.max([part.shape[:2] for part in parts], axis=0)
-    across = int(np.clip(round(np.sqrt(1.3 * len(parts) * cell[0] / cell[1])), 1, len(parts)))
+    widths = np.arange(1, len(parts) + 1)
+    extents = np.maximum(widths * cell[1], PANEL_SHAPE * np.ceil(len(parts) / widths) * cell[0])
+    across = int(widths[extents.argmin()])
     for at, part in enumerate(parts):
         top, left = cell * divmod(at, across) - 0.5
         extent = (left, left + part.shape[1], top + part.shape[0], top)

@@ -8,25 +8,22 @@ import numpy as np
 import pandas as pd
 
 from mixreg.core.arrays import Bools
-from mixreg.core.errors import MixregError
+from mixreg.core.errors import MixregError, warn
 from mixreg.core.workers import Workers
 from mixreg.imaging.features.denoising import Singles
 from mixreg.imaging.features.projection import Features, check_wavelengths
-from mixreg.imaging.features.sampling import pixel_mask
 from mixreg.imaging.fit.pixels import Pixels, check_memory
 from mixreg.imaging.fit.placing import place_classes
 from mixreg.imaging.fitted import Segmentation
 from mixreg.imaging.io.arrays import array_storage
 from mixreg.imaging.io.cube import Cube, Spectra, peaks, zero_border
-from mixreg.imaging.io.reading import is_list_of_cubes, open_cube
+from mixreg.imaging.io.reading import is_list_of_cubes, open_cube, read_mask
+from mixreg.imaging.io.tables import is_table, read_table
+from mixreg.imaging.maps import Maps
 from mixreg.imaging.subject import for_each_cube
+from mixreg.imaging.units import check_units
 from mixreg.mixture.mixture import Mixture
 
-# A cube that is this much darker or brighter than every class is taken to be in other units.
-WIDEST_CONTRAST = 20
-# So is one that fits badly, and would lie this much nearer to the classes under one of these gains.
-CLEARLY_NEARER = 1.5
-GAINS = np.array([2 ** (step / 4) for step in range(-18, 19) if abs(step) > 1])
 GLIMPSE_SIDE = 12
 
 
@@ -41,18 +38,16 @@ class Labeller:
     def __call__(self, source: Any, mask: Any, workers: Workers) -> Any:
         """Return the map of a cube, as a Dask array if it is one, or the answers for a table."""
         if is_list_of_cubes(source):
-            masks = (
-                [None] * len(source) if mask is None else for_each_cube("mask", mask, len(source))
-            )
+            masks = for_each_cube("mask", mask, len(source))
             return [self(each, used, workers) for each, used in zip(source, masks, strict=True)]
-        if _is_table(source):
+        if is_table(source):
             if mask is not None:
                 raise MixregError("mask goes with a cube. Of a table, pass the rows that you want.")
             return self._of_table(source)
         cube, features = open_cube(source), self.fitted.features
         features.check_bands(cube)
         check_memory(cube.shape, features.dimension, self.fitted.maps.mixture.K, 1)
-        used = pixel_mask(mask, cube)
+        used = read_mask("mask", mask, cube)
         if cube.storage.lazy is not None:
             return self._deferred(cube, used, workers.count)
         with workers:
@@ -74,27 +69,32 @@ class Labeller:
                 return getattr(own, self.kind)[tile.window].copy()
         pixels = replace(own.pixels, image=image)
         mixture, found = own.mixture, np.zeros(image.shape[:2], dtype=np.uint8)
-        self._check_units(glimpse)
+        check_units(fitted, glimpse, self._marks_unknown)
         if len(pixels.places) and self.kind != "anomaly":
             mixture, found, _ = place_classes(pixels, mixture, own.owners, None, workers)
         return self._answer(pixels, planes[:, :, -1], mixture, found)
 
     def _answer(self, pixels: Pixels, residuals: Singles, mixture: Mixture, found: Any) -> Any:
         own = self.fitted.maps
-        maps = replace(
-            own, pixels=pixels, residuals=residuals, mixture=mixture, found=found, training=None,
-            given_yardstick=own.yardstick,
-        )  # fmt: skip
+        maps = Maps(pixels, residuals, mixture, own.owners, found, own.legend, None, own.yardstick)
         answer = getattr(maps, self.kind)
         if self._marks_unknown and self.kind != "anomaly":
-            answer[maps.anomaly > own.yardstick.limit] = 0 if self.kind == "labels" else np.nan
+            is_unknown = maps.anomaly > own.yardstick.limit
+            answer[is_unknown] = 0 if self.kind == "labels" else np.nan
+            if 2 * is_unknown.sum() > len(pixels.places):
+                warn(
+                    f"{is_unknown.sum() / len(pixels.places):.0%} of these spectra are like no "
+                    "class, and are marked unknown. If the light or the calibration differs, fit "
+                    "both cubes in one call of segment. unknown=False gives the likeliest classes."
+                )
         return answer
 
     def _of_table(self, table: Any) -> Any:
         """Judge each spectrum alone, by classes that have its noise again."""
         features, own = self.fitted.features, self.fitted.maps
-        spectra = _spectra_of(table, features)
-        self._check_units(spectra[:: len(spectra) // GLIMPSE_SIDE**2 + 1], is_image=False)
+        spectra, wavelengths = read_table(table, features.n_bands)
+        check_wavelengths(wavelengths, features.wavelengths, "this table", "the fit")
+        check_units(self.fitted, spectra[:: len(spectra) // GLIMPSE_SIDE**2 + 1], False)
         planes = features.of_spectra(spectra[None])
         spread = own.mixture.covariance + (features.passes > 0) * np.eye(features.dimension)
         shares = np.log(own.yardstick.shares)[:, None]
@@ -108,41 +108,6 @@ class Labeller:
         if answer.ndim == 2:
             return pd.DataFrame(answer, table.index, pd.Index(own.legend.titles, name="class"))
         return pd.Series(answer, table.index, name=self.kind)
-
-    def _check_units(self, spectra: Spectra, is_image: bool = True) -> None:
-        features, yardstick = self.fitted.features, self.fitted.maps.yardstick
-        spectra = spectra[np.isfinite(spectra[:, features.bands]).all(axis=1)]
-        if not len(spectra):
-            return
-        # Reflectances are stored as 0 to 1, as percentages and as 0 to 10,000.
-        level = np.median(np.linalg.norm(spectra[:, features.bands].astype(float), axis=1))
-        known = np.linalg.norm(self.fitted.found.spectra[:, features.bands], axis=1)
-        gain = level / np.nanmean(known)
-        is_like = np.nanmin(known) / WIDEST_CONTRAST <= level <= np.nanmax(known) * WIDEST_CONTRAST
-        is_like |= features.views[0].normalise
-        advice = ""
-
-        def misfit(values: Spectra) -> float:
-            table = features.of_spectra(values)
-            return float(np.median(yardstick.anomaly(table[:, :-1], table[:, -1])))
-
-        if (
-            is_like
-            and is_image
-            and self._marks_unknown
-            and (now := misfit(spectra)) > yardstick.usual
-        ):
-            enough = min(now / CLEARLY_NEARER, yardstick.limit)
-            advice = " If it is right as it is, pass unknown=False."
-            if misfit(spectra[:, ::-1]) < enough:
-                raise MixregError(f"This cube would fit with its bands reversed.{advice}")
-            misfits = [misfit(spectra / each) for each in GAINS]
-            is_like, gain = min(misfits) > enough, GAINS[np.argmin(misfits)]
-        if not is_like:
-            raise MixregError(
-                f"These values are about {gain:.2g} times those of the fitted classes. Give them "
-                f"the same units as the fitted cube.{advice}"
-            )
 
     def _deferred(self, cube: Cube, used: Bools, threads: int) -> Any:
         # Each chunk is reduced where it lies. Only the features meet, in the one task that
@@ -198,31 +163,3 @@ def _glimpse(cube: Cube, present: Bools) -> Spectra:
         spectra = cube.decode(cube.storage.read(slice(row, row + 1)))[0, present[row]]
         parts.append(spectra[:: len(spectra) // (2 * GLIMPSE_SIDE) + 1])
     return np.concatenate(parts)
-
-
-def _is_table(source: Any) -> bool:
-    if isinstance(source, list):
-        return len(source) > 0 and np.ndim(source[0]) < 2
-    return len(getattr(source, "shape", ())) in (1, 2)
-
-
-def _spectra_of(table: Any, features: Features) -> Spectra:
-    count = features.n_bands
-    if isinstance(table, pd.DataFrame):
-        table = table.select_dtypes("number")
-        names = pd.to_numeric(pd.Series(table.columns), errors="coerce").to_numpy(float)
-        if np.isfinite(names).sum() == count:
-            table, names = table.loc[:, np.isfinite(names)], names[np.isfinite(names)]
-            if not np.array_equal(names - names[0], range(count)) or names[0] > 1:
-                check_wavelengths(names, features.wavelengths, "this table", "the fit")
-        table = table.to_numpy(float, na_value=np.nan)
-    try:
-        spectra: Spectra = np.atleast_2d(np.ma.filled(np.ma.asarray(table, dtype=float), np.nan))
-    except (TypeError, ValueError) as error:
-        raise MixregError(f"A table of spectra must hold numbers: {error}") from error
-    if spectra.shape[1] != count or not len(spectra):
-        raise MixregError(
-            f"This table is {' × '.join(map(str, spectra.shape))}, but needs a row for each "
-            f"spectrum and a numeric column for each of {count} bands."
-        )
-    return Cube(array_storage(spectra[:, None])).decode(spectra[:, None])[:, 0]

@@ -283,15 +283,10 @@ class SegmentResult(Result):
             maps = [np.asarray(self.predict(other, mask=mask, kind=kind, unknown=unknown))]
         titles = list(self.classes.values()) if kind == "probabilities" else [kind]
         key = fitted.legend.coloured if kind == "labels" else ()
+        layers = (np.atleast_3d(values).transpose(2, 0, 1) for values in maps)
         written = [
-            write_map(
-                each,
-                dict(zip(titles, np.atleast_3d(values).transpose(2, 0, 1), strict=True)),
-                place,
-                key,
-                keep,
-            )
-            for each, values, place in zip(paths, maps, places, strict=True)
+            write_map(each, dict(zip(titles, planes, strict=True)), place, key, keep)
+            for each, planes, place in zip(paths, layers, places, strict=True)
         ]
         return written if len(written) > 1 else written[0]
 

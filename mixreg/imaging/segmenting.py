@@ -56,9 +56,8 @@ class Job:
         if recipe.passes is None and not self._has_field:
             # Smoothed pixels are far from independent, and a rigid gate would explain what they
             # share by adding classes.
-            reduced = Reduced(
-                replace(reduced.features, passes=0), planes[:, :, :-1].copy(), reduced[2]
-            )
+            features, image = replace(reduced.features, passes=0), planes[:, :, :-1].copy()
+            reduced = reduced._replace(features=features, image=image)
         del planes
         frozen = reduced.features.passes > 0
         fits = [
@@ -91,10 +90,7 @@ class Job:
         ]
 
     def finished(
-        self,
-        reduced: Reduced,
-        fits: list[ImageFit],
-        criterion: str | float,
+        self, reduced: Reduced, fits: list[ImageFit], criterion: str | float
     ) -> Segmentation:
         """Add the classes' spectra, and choose a model."""
         subject = self.subject

@@ -11,13 +11,19 @@ from mixreg.core.errors import MixregError
 from mixreg.imaging.features.bands import chosen_bands
 from mixreg.imaging.features.projection import check_wavelengths
 from mixreg.imaging.features.reduction import FEWEST_FEATURES
-from mixreg.imaging.features.sampling import Neighbours, pixel_mask
+from mixreg.imaging.features.sampling import Neighbours
 from mixreg.imaging.fit.pixels import Labels, check_memory
 from mixreg.imaging.io.cube import Cube
 from mixreg.imaging.io.legends import ClassName
 from mixreg.imaging.io.mosaic import Tile, mosaic, pasted, tiles_of
 from mixreg.imaging.io.polygons import is_drawn
-from mixreg.imaging.io.reading import is_list_of_cubes, is_path, open_cube, with_axes_checked
+from mixreg.imaging.io.reading import (
+    is_list_of_cubes,
+    is_path,
+    open_cube,
+    read_mask,
+    with_axes_checked,
+)
 from mixreg.imaging.io.training import read_training
 from mixreg.results.numbers import listed
 
@@ -46,10 +52,9 @@ class Subject:
         cube, tiles = mosaic(cubes), tiles_of(cubes)
         check_memory(cube.shape, min(cube.shape[2], FEWEST_FEATURES), 1, 1)
         chosen = chosen_bands(bands, cube)
-        masks = [None] * len(cubes) if mask is None else for_each_cube("mask", mask, len(cubes))
-        used = pasted(
-            tiles, [pixel_mask(m, c) & ~c.border for m, c in zip(masks, cubes, strict=True)]
-        )
+        masks = for_each_cube("mask", mask, len(cubes))
+        parts = [read_mask("mask", m, c) & ~c.border for m, c in zip(masks, cubes, strict=True)]
+        used = pasted(tiles, parts)
         if labels is None:
             return cls(cube, tiles, used, chosen, (), None)
         is_for_all = is_drawn(labels) or isinstance(labels, dict)
@@ -89,6 +94,8 @@ class Subject:
 def for_each_cube(argument: str, given: Any, count: int) -> list[Any]:
     """Return an argument that has an item for each of several cubes."""
     is_list = type(given) in (list, tuple)
+    if given is None and argument == "mask":
+        return [None] * count
     if count == 1:
         # A list may also be the rows of one map.
         is_wrapped = is_list and len(given) == 1 and (is_path(given[0]) or np.ndim(given[0]) != 1)

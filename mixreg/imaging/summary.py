@@ -39,9 +39,8 @@ def description(fitted: Segmentation) -> list[Block]:
         data[1] += f" ({numbers.listed(reasons)} left out)"
     steps = [*_TRANSFORMS[features.transform], _REDUCTIONS[features.reduction]]
     steps += _VIEWS[tuple(view.normalise for view in features.views)]
-    steps += [f"denoised in {features.passes} pass{'es' * (features.passes > 1)}"] * bool(
-        features.passes
-    )
+    if features.passes:
+        steps.append(f"denoised in {features.passes} pass{'es' * (features.passes > 1)}")
     data.append(f"{counted(features.dimension, 'feature')} ({', '.join(steps)})")
     parameter = "effective parameter" if own.kind["spatial"] == "smooth" else "parameter"
     model = [
@@ -59,8 +58,7 @@ def description(fitted: Segmentation) -> list[Block]:
 
 def classes(fitted: Segmentation) -> list[Block]:
     """Return the table of the classes' sizes and mean uncertainties."""
-    areas = fitted.areas
-    classes = fitted.legend.classes
+    areas, classes = fitted.areas, fitted.legend.classes
     doubt = np.sum(fitted.class_totals(np.nan_to_num(fitted.maps.uncertainty)), axis=0)
     columns: dict[str, Any] = {"class": [str(each.number) for each in classes]}
     if any(each.name for each in classes):
@@ -108,9 +106,7 @@ def _dissent(fitted: Segmentation) -> Iterator[str]:
         return
     maps, classes, places = fitted.maps, fitted.legend.classes, np.flatnonzero(fitted.training)
     places = places[:: len(places) // 2**16 + 1]
-    found = maps.pixels.report_on(places, maps.mixture, maps.legend.groups[maps.owners])[0].argmax(
-        0
-    )
+    found = maps.pixels.report_on(places, maps.mixture, maps.groups).posteriors.argmax(axis=0)
     given = maps.positions.flat[places] - 1
     for at in np.unique(given):
         shares = np.bincount(found[given == at], minlength=len(classes)) / np.sum(given == at)

@@ -72,7 +72,7 @@ def legend(ax: Axes, title: str | None = None, loc: Any = "best") -> None:
     entries = len(ax.get_legend_handles_labels()[1])
     style: dict[str, Any] = {"title": title, "fontsize": 8, "title_fontsize": 8, "loc": loc}
     if entries > 7:
-        style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-entries // 15)}
+        style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-entries // 20)}
     if entries:
         ax.legend(edgecolor="none", framealpha=0.75, labelspacing=0.3, **style)
 

@@ -13,7 +13,7 @@ from mixreg.imaging.features.denoising import denoise
 from mixreg.imaging.features.reduction import Recipe, fit_denoising, fit_projection
 from mixreg.imaging.fit.starts import agglomerate
 from mixreg.imaging.io import cube as cube_module
-from mixreg.imaging.io.reading import read_cube
+from mixreg.imaging.io.reading import read_cube, read_mask
 from mixreg.imaging.scoring import score_map
 
 TRUTH = 1 + np.arange(48)[:, None] // 24 * 3 + np.arange(60) // 20
@@ -23,7 +23,7 @@ SCENE = MEANS[TRUTH] + 0.5 * NOISE
 
 
 def fit_features(cube, mask=None, workers=None, normalise=False, **options):
-    workers, used = workers or Workers(), sampling.pixel_mask(mask, cube)
+    workers, used = workers or Workers(), read_mask("mask", mask, cube)
     recipe = Recipe(normalise=(normalise,), **options)
     features = fit_projection(sampling.draw_sample(cube, used, np.True_, workers), recipe, workers)
     return fit_denoising(features, features.project(cube, used, workers), recipe.passes, workers)

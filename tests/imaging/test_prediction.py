@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mixreg import MixregError, read_cube, segment
+from mixreg import MixregError, MixregWarning, read_cube, segment
 
 SPOT = np.s_[20:23, 5:8]
 
@@ -41,6 +41,11 @@ def test_a_cube_that_is_doubled_or_reversed_is_refused(cube, maps, change, cause
     with pytest.raises(MixregError, match=cause):
         maps.predict(change(cube))
     assert maps.predict(change(cube), unknown=False).all()
+
+
+def test_a_cube_that_is_mostly_unknown_says_so(cube, maps):
+    with pytest.warns(MixregWarning, match="100% of these spectra are like no class"):
+        assert not maps.predict(cube + 700 * (-1) ** np.arange(12)).any()
 
 
 def test_a_table_of_spectra(cube):

@@ -108,3 +108,24 @@ def test_fine_grains_get_fewer_passes():
         return segment(spectra[grains] + noise, K=4, starts=1).fitted.features.passes
 
     assert 2 * passes(3) < passes(36)
+
+
+def test_roots_are_taken_where_there_are_shadows(fields):
+    cube = fields(sd=10)[0]
+    shadows = np.kron(np.random.default_rng(0).random((10, 10)) < 0.3, np.ones((4, 5)))
+    shaded = cube * (1 - 0.7 * shadows[:, :, None])
+    assert "square roots" in str(segment(shaded, K=3, starts=1).summary())
+    assert "square roots" not in str(segment(cube, K=3, starts=1).summary())
+
+
+def test_a_coarse_band_does_not_cut_the_map_into_blocks(fields):
+    cube, truth = fields(sd=100, shape=(60, 60), bands=4)
+    haze = np.kron(np.random.default_rng(0).normal(size=(10, 10, 2)), np.ones((6, 6, 1)))
+    assert segment(np.dstack([cube, haze]), K=3).score(truth)["accuracy"] > 0.95
+
+
+def test_a_list_of_covariances_gives_as_good_a_map(cube, truth, maps):
+    listed = segment(cube, K=3, covariance=["EII", "full"])
+    assert listed.score(truth)["accuracy"] >= maps.score(truth)["accuracy"] - 0.005
+    # EM would move the classes, by covariance, towards the image's largest contrasts.
+    assert_allclose(listed.select(covariance="full").fit.coef, maps.fit.coef)

@@ -153,9 +153,8 @@ def check_wavelengths(found: Any, expected: Any, name: str, reference: str) -> N
     if found is None or expected is None or len(expected) == 1:
         return
     spacing = np.median(np.abs(np.diff(expected)))
-    if (
-        gap := min((np.abs(found * unit - expected) for unit in UNITS), key=np.max)
-    ).max() > spacing:
+    gap = min((np.abs(found * unit - expected) for unit in UNITS), key=np.max)
+    if gap.max() > spacing:
         band = gap.argmax()
         raise MixregError(
             f"Band {band + 1} is at {found[band]:g} in {name}, but at {expected[band]:g} in "
@@ -168,9 +167,9 @@ def transformed(spectra: Spectra, transform: str, floor: float) -> Floats:
     values = spectra.astype(np.float64)
     if transform == "sqrt":
         return np.copysign(np.sqrt(np.abs(values)), values, out=values)
-    return (
-        np.log(np.maximum(values, floor, out=values), out=values) if transform == "log" else values
-    )
+    if transform == "log":
+        return np.log(np.maximum(values, floor, out=values), out=values)
+    return values
 
 
 def divisors(spectra: Floats, normalise: bool) -> Any:

@@ -123,9 +123,8 @@ def _fit_view(
         variances, directions = np.linalg.eigh(total)
         directions = directions[:, ::-1]
         signals = signals or int(np.sum(variances > variances.mean()))
-    fewest = (
-        WIDE_FEATURES if recipe.is_wide and normalise == recipe.normalise[0] else FEWEST_FEATURES
-    )
+    is_wide = recipe.is_wide and normalise == recipe.normalise[0]
+    fewest = WIDE_FEATURES if is_wide else FEWEST_FEATURES
     loadings = directions[:, : recipe.dimension or np.clip(signals, fewest, MOST_FEATURES)]
     loadings = np.eye(len(total)) if recipe.reduction == "none" else _signed(loadings, total)
     radii, distances = lengths(sample, prepared, centre, loadings, workers)

@@ -1,7 +1,7 @@
 """A sample of a cube's spectra, each with those of two neighbours."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.imaging.io.cube import Cube, Spectra
-from mixreg.imaging.io.reading import read_map
 
 SAMPLE_PIXELS = 2**15
 # A pixel is wild if it lies this many times further out than 99% do, and its neighbours do not.
@@ -40,16 +39,6 @@ class Neighbours:
             self,
             **{name: getattr(self, name)[some] for name in ("spectra", "above", "left", "rows")},
         )
-
-
-def pixel_mask(mask: Any, cube: Cube) -> Bools:
-    """Return rows × columns that are True where a pixel is to be used."""
-    if mask is None:
-        return np.ones(cube.shape[:2], dtype=bool)
-    given = read_map("mask", mask, cube.shape, cube.georeference)
-    if given.dtype.kind not in "biuf":
-        raise MixregError(f"mask must be True at the pixels to use, but has dtype {given.dtype}.")
-    return np.nan_to_num(given.filled(0)) != 0
 
 
 def draw_sample(cube: Cube, mask: Bools, chosen: Bools, workers: Workers) -> Neighbours:

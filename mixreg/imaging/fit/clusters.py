@@ -95,7 +95,6 @@ def shared_borders(clusters: Ints, steps: list[Singles] | None = None) -> Floats
     if steps is not None and parted.any():
         squares = np.concatenate(steps, axis=None)[parted]
         weights = np.exp(-squares / (np.median(squares) + 1e-12))
-    borders = np.bincount(one[parted] * size + other[parted], weights, size * size).reshape(
-        size, size
-    )
+    borders = np.bincount(one[parted] * size + other[parted], weights, size * size)
+    borders = borders.reshape(size, size)
     return (borders + borders.T).astype(float)

@@ -79,11 +79,10 @@ def fit_guided(
     mixture, labels, status = place_classes(pixels, components, owners, training, workers)
     classes = components_of(pixels.image, np.append(owners, -1)[parts], plain.covariance)
     # The components of a class differ in their weights by constants alone.
-    gate = mixture.gate[np.unique(owners, return_index=True)[1]]
-    classes = replace(classes, gate=gate, gate_model=mixture.gate_model)
+    leaders = mixture.gate[np.unique(owners, return_index=True)[1]]
     totals = [np.logaddexp.reduce(mixture.gate[owners == at, 0]) for at in range(K)]
-    classes = replace(classes, gate=gate + pixels.unplaced(classes, totals - gate[:, 0]).gate)
-    _, llf, entropy = plain.classify(classes, workers)
+    classes = pixels.unplaced(classes, totals - leaders[:, 0])
+    _, llf, entropy = plain.classify(replace(classes, gate=leaders + classes.gate), workers)
     workers.advance(K * STEPS_PER_CLASS)
     return ImageFit(candidate(llf, entropy, status), mixture, labels, owners)
 

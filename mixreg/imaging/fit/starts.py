@@ -106,10 +106,8 @@ def most_typical(hierarchies: Sequence[Hierarchy], K: int) -> list[Hierarchy]:
     able = [each for each in hierarchies if K in each.owners]
     places = np.flatnonzero(hierarchies[0].clusters >= 0)
     places = places[np.random.default_rng(0).integers(len(places), size=GLIMPSE_PIXELS)]
-    labels, agreement = (
-        [each.owners[K][each.clusters.flat[places]] for each in able],
-        [0] * len(able),
-    )
+    labels = [each.owners[K][each.clusters.flat[places]] for each in able]
+    agreement = [0] * len(able)
     for pair in combinations(range(len(able)), 2):
         counts = np.bincount(labels[pair[0]] * K + labels[pair[1]], minlength=K * K).reshape(K, K)
         for at in pair:
@@ -162,11 +160,8 @@ class _Merger:
         """Return each cluster's class, when each of so many classes is left."""
         members, means, scatter = self.members.copy(), self.means.copy(), self.scatter.copy()
         areas, sides, joins = self.areas.copy(), self.sides.copy(), self.joins.copy()
-        own, together, owner = (
-            _deviance(members, scatter),
-            self.together.copy(),
-            np.arange(len(areas)),
-        )
+        own, together = _deviance(members, scatter), self.together.copy()
+        owner = np.arange(len(areas))
         barred = np.where(np.tri(len(areas)), np.inf, 0)
         owners: dict[int, Ints] = {}
         for remaining in range(len(areas), min(sizes) - 1, -1):

@@ -106,9 +106,9 @@ def _chips(cube: Cube, used: Bools, training: Labels, workers: Workers) -> tuple
     chips = np.full((len(corners), CHIP + RADIUS, CHIP, cube.shape[2]), np.nan, cube.float_type)
     marks = np.zeros(chips.shape[:3], dtype=training.dtype)
     for top in np.unique(corners[:, 0]):
-        strip = cube.storage.read(band := slice(top, min(top + CHIP, cube.shape[0])))
+        strip = cube.storage.read(lines := slice(top, min(top + CHIP, cube.shape[0])))
         for at in np.flatnonzero(corners[:, 0] == top):
-            window = band, slice(corners[at, 1], corners[at, 1] + CHIP)
+            window = lines, slice(corners[at, 1], corners[at, 1] + CHIP)
             inside: Any = (at, *map(slice, used[window].shape))
             chips[inside] = np.where(
                 used[window][:, :, None], cube.decode(strip[:, window[1]]), np.nan

@@ -122,15 +122,7 @@ def _classes(properties: list[Mapping[str, Any]]) -> list[tuple[int | None, str]
     first, *rest = ([each.get(key) for each in properties] for key in known)
     if blank := sum(value in (None, "") or value != value for value in first):
         raise MixregError(f"{blank} of the labels' features have no {known[0]!r}.")
-    # A name and a number go together if each tells the other.
-    partners = [
-        c
-        for c in rest
-        if len({*map(str, c)})
-        == len({*map(str, first)})
-        == len({*map(str, zip(first, c, strict=True))})
-    ]
-    columns: list[list[Any]] = [first, *partners]
+    columns: list[list[Any]] = [first, *(other for other in rest if _go_together(first, other))]
     numbers = next((c for c in columns if all(_is_number(value) for value in c)), None)
     names = next(
         (c for c in columns if all(isinstance(v, str) and not v.isdecimal() for v in c)), None
@@ -138,6 +130,12 @@ def _classes(properties: list[Mapping[str, Any]]) -> list[tuple[int | None, str]
     if numbers is None:
         return [(None, str(value)) for value in names or first]
     return [(int(number), names[at] if names else "") for at, number in enumerate(numbers)]
+
+
+def _go_together(one: list[Any], other: list[Any]) -> bool:
+    """Say whether each of two properties tells the other, as a class's name and number do."""
+    pairs = {(str(a), str(b)) for a, b in zip(one, other, strict=True)}
+    return len(pairs) == len({*map(str, one)}) == len({*map(str, other)})
 
 
 def _is_number(value: Any) -> bool:

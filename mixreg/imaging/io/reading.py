@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mixreg.core.arguments import number
+from mixreg.core.arrays import Bools
 from mixreg.core.errors import MixregError, suggestion
 from mixreg.datasets.published import Scene
 from mixreg.imaging.io import envi, hdf5
@@ -177,6 +178,16 @@ def read_map(name: str, source: Any, shape: tuple[int, ...], place: Georeference
         values = values.reshape(shape[:2])
     check_grid(name, values.shape, own_place, shape[:2], place)
     return values
+
+
+def read_mask(name: str, source: Any, cube: Cube) -> Bools:
+    """Return rows × columns that are True where a map is not 0, or everywhere if there is none."""
+    if source is None:
+        return np.ones(cube.shape[:2], dtype=bool)
+    given = read_map(name, source, cube.shape, cube.georeference)
+    if given.dtype.kind not in "biuf":
+        raise MixregError(f"{name} must be True at the pixels to use, but has dtype {given.dtype}.")
+    return np.nan_to_num(given.filled(0)) != 0
 
 
 def _is_placed(source: Any) -> bool:

@@ -15,7 +15,7 @@ from mixreg.datasets.published import Scene
 from mixreg.imaging.io import polygons
 from mixreg.imaging.io.cube import Cube
 from mixreg.imaging.io.legends import LARGEST_NUMBER, ClassName, read_legend
-from mixreg.imaging.io.reading import is_path, read_map
+from mixreg.imaging.io.reading import is_path, read_map, read_mask
 
 Identity = tuple[int | None, str]
 """A class's number and its name. It has at least one of them."""
@@ -46,12 +46,8 @@ def read_training(sources: Sequence[Any], cubes: Sequence[Cube]) -> Training:
             claims += inside & (mark != position)
             mark[inside] = position
         marks.append(mark * (claims == 1))
-    known = {
-        n: c
-        for s in sources
-        if is_path(s) and not polygons.is_drawn(s)
-        for n, c in read_legend(s).items()
-    }
+    rasters = [source for source in sources if is_path(source) and not polygons.is_drawn(source)]
+    known = {number: each for path in rasters for number, each in read_legend(path).items()}
     names = {number: name for (_, name), number in numbers.items() if name}
     classes = [
         known.get(n, ClassName(n)) if n not in names else ClassName(n, names[n]) for n in order
@@ -109,7 +105,6 @@ def _covered(key: Any, source: Any, cube: Cube) -> Bools:
     if polygons.is_drawn(source):
         areas = polygons.read_areas(source, _identity(key))
         return polygons.pixels_of(areas, cube.shape, cube.georeference)
-    values = read_map(f"labels[{key!r}]", source, cube.shape, cube.georeference)
-    if values.dtype.kind not in "biuf":
+    if source is None:
         raise MixregError(f"labels[{key!r}] must be polygons, or True at the class's pixels.")
-    return np.nan_to_num(values.filled(0)) != 0
+    return read_mask(f"labels[{key!r}]", source, cube)
