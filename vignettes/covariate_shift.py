@@ -50,9 +50,9 @@ print(ratio.summary())
 #
 # 1. **What changed?** All three columns, and the number of chronic diseases most. `ratio.test()`
 #    gives one p-value for the whole table.
-# 2. **What do the weights cost?** Unequal weights waste rows: these 4,623 are worth about 3,000.
+# 2. **What do the weights cost?** Unequal weights waste rows: these 4,623 are worth about 2,800.
 # 3. **Do they repair the shift?** The study's members had fewer diseases, by half a standard
-#    deviation. After weighting, no gap is above 0.05. Under 0.1 is the usual aim.
+#    deviation. After weighting, no gap is above 0.02. Under 0.1 is the usual aim.
 
 # %%
 figure = ratio.plot()

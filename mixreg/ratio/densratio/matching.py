@@ -16,7 +16,10 @@ from mixreg.formula.columns import has_column, per_row
 from mixreg.ratio.densratio.fitted import FittedRatio
 from mixreg.ratio.features.columns import single_precision
 
-_REMEDY = "Pass ratio.predict(data) to evaluate it at these rows, or fit it to them."
+_REMEDY = (
+    "Pass ratio.predict(data) to evaluate it at these rows, or ratio.weights if they are the same "
+    "rows with a column recoded."
+)
 
 
 def weights_for(ratio: FittedRatio, frame: pd.DataFrame) -> Floats:

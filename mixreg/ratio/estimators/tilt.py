@@ -64,11 +64,11 @@ def fit_tilt(train: Blocks, problem: RatioProblem, exact: bool, is_flat: bool) -
     unit = np.sqrt((np.fmax(plain.variance, 0) + np.fmax(target.variance, 0)) / 2)
     chance = -special.ndtri(0.005 / width) * _errors(plain, target)
     has_moved = np.abs(target.mean - plain.mean) > chance
-    # A gap may be one standard error, and more among many columns or levels, as chance has more
-    # tries there. Closing those would spend the weights on noise.
-    tries = np.sqrt(groups.max() + 1) * np.bincount(groups)[groups]
-    allowed = _errors(found, target) * np.sqrt(1 + np.log(tries)) * (not exact)
-    allowed[has_moved] = np.minimum(allowed, _MOST_GAP * unit)[has_moved]
+    # A mean that clearly moved ends within half a standard error. Any other gap may be a whole
+    # one, and more among many columns or levels: closing those would spend the weights on noise.
+    tries, errors = np.sqrt(groups.max() + 1) * np.bincount(groups)[groups], _errors(found, target)
+    near, far = np.minimum(errors / 2, _MOST_GAP * unit), errors * np.sqrt(1 + np.log(tries))
+    allowed = np.where(has_moved, near, far) * (not exact)
     # A feature that is constant in the training rows has a mean that no weights can move.
     movable = (found.variance > 1e-12 * unit**2 + 1e-30) & (target.share > 0)
     if not exact:

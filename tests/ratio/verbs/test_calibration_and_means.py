@@ -33,7 +33,7 @@ def test_a_named_method_is_tilted_only_if_asked_and_only_beyond_chance(shifted_f
     plain = densratio(*frames, **options).balance()["after"]
     tilted = densratio(*frames, **options, calibrate="auto")
     assert plain["x"] > 0.5
-    assert 0.01 < tilted.balance()["after"]["x"] < 0.07
+    assert 0.01 < tilted.balance()["after"]["x"] < 0.04
     assert (tilted.balance()["after"].abs() > 1e-3).all()
     assert tilted.divergence("kl") > 0.1
 
