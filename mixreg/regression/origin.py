@@ -1,7 +1,7 @@
 """The call that a result came from, which `update` repeats."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,11 +19,13 @@ from mixreg.regression.fitted import Fitted
 class Origin:
     """The `arguments` of `mixreg`, and each group's label in the order of the groups' codes.
 
+    `asked` is what the last `select` asked of the collection.
     The whole `frame`, and arguments such as arrays, are at hand only in the process that fitted.
     """
 
     arguments: dict[str, Any]
     group_labels: pd.Index | None = None
+    asked: dict[str, Any] = field(default_factory=dict)
     frame: Any = None
 
     @classmethod
@@ -32,14 +34,14 @@ class Origin:
         kept = dict(arguments) | {"K": fit.settings.Ks}
         source, labels = kept.pop("data"), None
         if lazy.is_lazy(source):
-            return cls(kept, None, source)
+            return cls(kept, frame=source)
         if (codes := fit.data.groups) is not None:
             firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
             values = per_row(frame, kept["groups"], "groups")
             labels = pd.Index(values.iloc[np.flatnonzero(fit.data.rows.kept)[firsts]].to_numpy())
             labels = labels.map(plain_level) if labels.dtype == object else labels
             labels = labels.rename(fit.coding.groups or "group")
-        return cls(kept, labels, frame.copy(deep=False))
+        return cls(kept, labels, frame=frame.copy(deep=False))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Columns that the fit did not use have no place in its pickle.
@@ -49,7 +51,7 @@ class Origin:
         """Return what a file keeps."""
         plain = {k: v for k, v in self.arguments.items() if k != "start" and _is_plain(v)}
         plain = {k: v for k, v in plain.items() if k not in _BY_ROW or isinstance(v, str)}
-        return {"arguments": plain, "group_labels": self.group_labels}
+        return {"arguments": plain, "group_labels": self.group_labels, "asked": self.asked}
 
     @classmethod
     def from_state(cls, state: State, fit: Fitted) -> Self:
@@ -60,12 +62,13 @@ class Origin:
             labels = numbered if labels is None else labels
             require(len(labels) == len(numbered))
         require("formula" in (arguments := state.get("arguments", dict)))
-        return cls(arguments, labels)
+        return cls(arguments, labels, state.get("asked", dict | None) or {})
 
-    def narrowed(self, **asked: Any) -> Self:
+    def narrowed(self, criterion: str | float | None, asked: Mapping[str, Any]) -> Self:
         """Return the call that asks only for what `select` was asked for."""
+        arguments = self.arguments | ({} if criterion is None else {"criterion": criterion})
         given = {name: value for name, value in asked.items() if value is not None}
-        return replace(self, arguments=self.arguments | given)
+        return replace(self, arguments=arguments, asked=given)
 
     def data(self, fit: Fitted) -> Any:
         """Return the frame of the call, or else as much of it as the fit has kept."""
@@ -95,7 +98,7 @@ class Origin:
     def updated(self, fit: Fitted, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Return the arguments of the call with some changed."""
         by_row = {} if self.frame is not None else self._by_row(fit)
-        arguments = by_row | {"control": fit.settings.control} | self.arguments
+        arguments = by_row | {"control": fit.settings.control} | self.arguments | self.asked
         if "K" in changes:
             arguments.pop("start", None)
         elif changes.get("start") is not None:

@@ -126,7 +126,7 @@ class MixregResult(Result):
             fit = Fitted.chosen(fit.analysis, criteria.checked(criterion))
         asked = {"K": K, "formula": formula, "weights": weights, "covariance": covariance}
         selection = fit.selection.of(**asked)
-        origin = self.origin.narrowed(criterion=criterion, **asked)
+        origin = self.origin.narrowed(criterion, asked)
         return type(self)(Fitted(fit.analysis, selection), origin)
 
     def update(self, formula: str | Sequence[str] | None = None, **changes: Any) -> Self:

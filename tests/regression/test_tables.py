@@ -169,6 +169,7 @@ def test_a_dot_in_update_is_what_was_there(panel, given, formula):
 
 def test_update_keeps_what_was_selected(fit):
     assert fit.update(weights="~ . + I(x^2)").selection.table["K"].tolist() == [3]
+    assert fit.select(criterion="icl").update().selection.table["K"].tolist() == [1, 2, 3, 4]
 
 
 def test_only_ratios_are_exponentiated(fit, panel):
