@@ -12,6 +12,7 @@ SYSTEM = Path("/")
 
 LIMITS = {
     "components": 60,
+    "random effects": 10,
     "columns": 1000,
     "weight parameters": 3000,
     "models": 2000,

@@ -12,6 +12,11 @@ def triangle(matrix: Floats) -> Floats:
     return factor * np.where(factor.diagonal() < 0, -1.0, 1.0)[:, None]
 
 
+def lower_root(roots: Floats) -> Floats:
+    """Return the lower-triangular L with L Lᵀ = A Aᵀ, for a stack of A that may be singular."""
+    return np.asarray(np.linalg.qr(roots.mT, mode="r")).mT
+
+
 def whitening(factor: Floats) -> Floats:
     """Return the map (rank, columns) that makes columns orthonormal, given their `triangle`.
 

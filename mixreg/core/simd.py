@@ -213,6 +213,7 @@ def _log(builder: Any, x: Any) -> Any:
 
 def larger(a: Pack, b: Pack) -> Pack:
     """Return the larger value of each lane."""
+    return np.maximum(a, b)
 
 
 def exp(x: Pack) -> Pack:

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+from scipy import special
+
 from mixreg.core.compiled import pointwise
-from mixreg.core.simd import Pack, log
+from mixreg.core.simd import Pack, exp, larger, log
 
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
@@ -32,3 +35,37 @@ def log_gamma(x: Pack) -> tuple[Pack, Pack, Pack]:
         log_z - 0.5 * r - s * first - slope * pairs,
         r + s * (0.5 + r * second) + slope * slope * squares - 2.0 * pairs,
     )
+
+
+@pointwise
+def clamped(x: Pack, low: float, high: float) -> Pack:
+    """Return x within bounds."""
+    return 0.0 - larger(-high, 0.0 - larger(low, x))
+
+
+def _flattened_tail(u: Pack) -> Pack:
+    # The normal tail beyond t, without its Gaussian decay and its 1/t, in u = (t - 5)/(t + 5).
+    t = 5 * (1 + u) / (1 - u)
+    return (1 + t) * special.erfcx(t / math.sqrt(2)) / 2
+
+
+_TAIL = tuple(
+    np.polynomial.chebyshev.cheb2poly(
+        np.polynomial.chebyshev.chebinterpolate(_flattened_tail, 21)
+    ).tolist()[::-1]
+)
+
+
+@pointwise
+def log_ndtr(t: Pack) -> tuple[Pack, Pack, Pack]:
+    """Return log Φ(t) and its first two derivatives."""
+    size, below = larger(t, 0.0 - t), clamped(t * -1e200, 0.0, 1.0)
+    u, tail = (size - 5.0) / (size + 5.0), 0.0 * t
+    for coefficient in _TAIL:
+        tail = tail * u + coefficient
+    tail, decay = tail / (1.0 + size), -0.5 * t * t
+    # Below 0 the decay stays out of the logarithm, where it would underflow.
+    height = exp((1.0 - below) * decay)
+    mass = below * tail + (1.0 - below) * (1.0 - height * tail)
+    hazard = height / (mass * math.sqrt(2 * math.pi))
+    return log(mass) + below * decay, hazard, 0.0 - hazard * larger(0.0, t + hazard)

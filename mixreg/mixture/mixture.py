@@ -10,11 +10,15 @@ from numpy.typing import ArrayLike
 from mixreg.core.arguments import one_of
 from mixreg.core.arrays import Floats, Ints
 from mixreg.core.errors import MixregError
+from mixreg.core.linear import lower_root
 from mixreg.mixture import runner
 from mixreg.mixture.engine.gate import Gate
-from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances
-from mixreg.mixture.families import FAMILIES, Family
+from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances, slopes
+from mixreg.mixture.families import FAMILIES, Family, form_of
 from mixreg.mixture.families.family import Marginals
+from mixreg.mixture.families.mixed import Condensed
+from mixreg.mixture.families.scalar import DISPERSION_LIMIT
+from mixreg.mixture.fixed import NO_FIXED, Fixed
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
@@ -32,7 +36,8 @@ class Mixture:
     coef : array_like, (K, q) or (K, p, q)
         Each component's coefficients, for one response or for p.
     gate : array_like, (K, r)
-        Coefficients of the log-weights. Only the differences between rows matter.
+        Coefficients of the log-weights, with a further row for each fixed component.
+        Only the differences between rows matter.
     sigma : array_like, (K,) or (K, p, p), optional
         Standard deviations, or lower Cholesky factors of the covariances. Counts have none.
     family : str
@@ -43,6 +48,12 @@ class Mixture:
         A model of the weights other than the logistic one, such as an image's smooth field.
     limits : array_like, (K, p, 2), optional
         The least and greatest value of each regression, before any offset is added.
+    fixed : Fixed, optional
+        A point mass and a uniform background, which follow the regressions.
+    dispersion : array_like, (K, columns), optional
+        Coefficients on a sample's `spread_design`, which are added to log sigma.
+    effects : array_like, (K, m, m), optional
+        Square roots of the covariances of the random effects, on a sample's `spread_design`.
     **named : array_like, (K,)
         In place of `sigma`, the spread under its family's own name, such as a Gamma's `shape`.
 
@@ -60,6 +71,9 @@ class Mixture:
     df: Floats | None
     gate_model: Gate
     limits: Floats | None
+    fixed: Fixed
+    dispersion: Floats | None
+    effects: Floats | None
 
     def __init__(
         self,
@@ -70,6 +84,9 @@ class Mixture:
         df: ArrayLike | None = None,
         gate_model: Gate | None = None,
         limits: ArrayLike | None = None,
+        fixed: Fixed = NO_FIXED,
+        dispersion: ArrayLike | None = None,
+        effects: ArrayLike | None = None,
         **named: ArrayLike,
     ):
         kind = FAMILIES[one_of("family", family, FAMILIES)]()
@@ -78,7 +95,11 @@ class Mixture:
                 raise MixregError(f"A {kind.title} mixture has no parameter {name!r}.")
             sigma = np.abs(given) ** (1 / kind.spread.power) * np.sign(given)
         means, logits = np.array(coef, float), np.array(gate, float)
-        if means.ndim not in (2, 3) or logits.ndim != 2 or len(logits) != len(means):
+        if (
+            means.ndim not in (2, 3)
+            or logits.ndim != 2
+            or len(logits) != len(means) + len(fixed.names)
+        ):
             raise MixregError("coef and gate must each have one row per component.")
         means = means if means.ndim == 3 else means[:, None]
         K, p, _ = means.shape
@@ -92,10 +113,13 @@ class Mixture:
             raise MixregError("sigma must hold K positive numbers, or K lower Cholesky factors.")
         if gate_model is not None and gate_model.columns != logits.shape[1]:
             raise MixregError(f"gate must have {gate_model.columns} columns.")
-        tails = None if df is None else np.array(np.broadcast_to(df, K), float)
+        tails = None if df is None or not kind.tail else np.array(np.broadcast_to(df, K), float)
         ends = None if limits is None else np.array(np.broadcast_to(limits, (K, p, 2)), float)
         values = means, logits, roots, family, tails, gate_model or Logistic(logits.shape[1]), ends
-        for name, value in zip(self.__dataclass_fields__, values, strict=True):
+        varying = (
+            None if each is None else np.array(each, float) for each in (dispersion, effects)
+        )
+        for name, value in zip(self.__dataclass_fields__, (*values, fixed, *varying), strict=True):
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
             object.__setattr__(self, name, value)
@@ -105,7 +129,7 @@ class Mixture:
 
     @property
     def K(self) -> int:
-        """The number of components."""
+        """The number of regressions, which any fixed components follow."""
         return len(self.coef)
 
     @property
@@ -123,9 +147,10 @@ class Mixture:
         gate_design = (
             z.gate_design if isinstance(z, Sample) else _lines(z, "z", self.gate_model.lines)
         )
-        ones = np.ones((self.coef.shape[1], gate_design.shape[1]))
-        # Means do not matter here, so the table leaves their design out.
-        blank = replace(self, coef=self.coef[..., :0], limits=None)
+        # Only the weights matter here, so every component is a regression without terms. Its
+        # family is kept, whose kernels are then compiled already.
+        count, ones = len(self.gate), np.ones((1, gate_design.shape[1]))
+        blank = Mixture(np.zeros((count, 0)), self.gate, 1.0, self.family, 1.0, self.gate_model)
         sample = Sample(ones[:0], gate_design, ones, trials=ones[0])
         return blank._report(sample, gate_only=True).posteriors.T
 
@@ -143,20 +168,59 @@ class Mixture:
         return np.einsum("nk,kpn->np", self.mixing_weights(sample), self.component_means(sample))
 
     def component_means(self, sample: Sample) -> Floats:
-        """Return each component's mean, (K, p, n)."""
+        """Return each component's mean, the fixed ones' too, (components, p, n)."""
         responses = range(self.coef.shape[1])
-        return np.stack([self.distribution.mean(self.marginals(sample, j)) for j in responses], 1)
+        return np.stack([self._means(sample, response) for response in responses], 1)
+
+    def _means(self, sample: Sample, response: int) -> Floats:
+        family, marginals = self.distribution, self.marginals(sample, response)
+        means = family.mean(marginals)
+        for sign, bound in zip(
+            (-1, 1), () if sample.bounds is None else sample.bounds, strict=False
+        ):
+            if np.isfinite(bound).all():  # what lies beyond a bound counts as the bound
+                below = family.mean_below(marginals, bound)
+                beyond = below if sign < 0 else family.mean(marginals) - below
+                means = means - beyond + bound * family.cdf(marginals, bound, sign > 0)
+        if not self.fixed.names:
+            return means
+        return np.vstack(
+            [means, self.fixed.of(response).ends().mean(axis=0) + np.zeros(len(sample))]
+        )
 
     def marginals(self, sample: Sample, response: int = 0) -> Marginals:
-        """Return each component's distribution of one response."""
+        """Return each regression's distribution of one response, before any censoring."""
         predictor = self._regressions(sample, response)
         if sample.offset is not None:
             predictor += sample.offset
         scale = np.linalg.norm(self.sigma[:, response], axis=1, keepdims=True)
+        if self.effects is not None:
+            scale = np.sqrt(scale**2 + ((self.effects.mT @ sample.spread_lines) ** 2).sum(axis=1))
+        elif self.dispersion is not None:
+            tilts = 2 * self.dispersion @ sample.spread_lines
+            scale = scale * np.exp(tilts.clip(-DISPERSION_LIMIT, DISPERSION_LIMIT) / 2)
         tail = np.ones((self.K, 1)) if self.df is None else self.df[:, None]
         return Marginals(
             predictor, scale, tail, np.ones(1) if sample.trials is None else sample.trials
         )
+
+    def group_effects(self, sample: Sample) -> tuple[Floats, Floats]:
+        """Return the law of each group's random effects, given its rows and its component.
+
+        Returns
+        -------
+        means : ndarray, (K, groups, m)
+        roots : ndarray, (K, groups, m, m)
+            Square roots of their covariances.
+        """
+        assert self.effects is not None
+        R, between, _ = Condensed.of(sample, sample.y - self.marginals(sample).predictor)
+        sigma, effects = self.sigma[:, None], self.effects[:, None]
+        loadings = R.transpose(2, 0, 1) @ effects / sigma
+        precisions = np.eye(len(R)) + loadings.mT @ loadings
+        roots = np.linalg.inv(np.linalg.cholesky(precisions)).mT
+        scores = loadings.mT @ between.transpose(1, 2, 0)[..., None] / sigma
+        return (effects @ roots @ roots.mT @ scores)[..., 0], effects @ roots
 
     def simulate(self, x: ArrayLike | Sample, z: Any = None, seed: Any = 0) -> tuple[Floats, Ints]:
         """Draw a response for each row.
@@ -174,59 +238,80 @@ class Mixture:
         """Return a function that draws responses (p, n) and components for a sample's rows."""
         thresholds = self.mixing_weights(sample).T[:-1].cumsum(axis=0)
         marginals = [self.marginals(sample, j) for j in range(self.coef.shape[1])]
-        _, scale, tail, trials = marginals[0]
-        rows = np.arange(len(sample))
+        scale, tail = (np.broadcast_to(part, (self.K, len(sample))) for part in marginals[0][1:3])
+        rows, family = np.arange(len(sample)), self.distribution
         units = rows if sample.groups is None else sample.groups - sample.groups[0]
 
         def draw(rng: np.random.Generator) -> tuple[Floats, Ints]:
-            drawn = (thresholds < rng.random(len(rows))[units]).sum(axis=0)
+            component = (thresholds < rng.random(len(rows))[units]).sum(axis=0)
+            drawn = np.minimum(component, self.K - 1)
             predictor = np.array([each.predictor[drawn, rows] for each in marginals])
             white = rng.standard_normal(predictor.shape)
             noise = np.array(
                 [np.einsum("nj,jn->n", line[drawn], white) for line in self.sigma.swapaxes(0, 1)]
             )
-            chosen = Marginals(predictor, scale[drawn, 0], tail[drawn, 0], trials)
-            return self.distribution.draw(rng, chosen, noise), drawn
+            if self.effects is not None:
+                shared = rng.standard_normal(sample.spread_lines.shape)[:, units]
+                noise += np.einsum("an,nab,bn->n", sample.spread_lines, self.effects[drawn], shared)
+            elif self.dispersion is not None:
+                noise = white * scale[drawn, rows]
+            chosen = Marginals(
+                predictor, scale[drawn, rows], tail[drawn, rows], marginals[0].trials
+            )
+            y = family.draw(rng, chosen, noise)
+            if self.fixed.names:
+                fixed = self.fixed.draws(rng.random(y.shape), family.support.is_discrete)
+                y = np.where(component < self.K, y, fixed[(component - self.K).clip(0), :, rows].T)
+            return y if sample.bounds is None else y.clip(*sample.bounds), component
 
         return draw
 
     def reordered(self, order: Ints) -> Self:
-        """Return the same mixture with its components in this order, the first as baseline."""
-        return replace(
-            self,
-            coef=self.coef[order],
-            gate=self.gate[order] - self.gate[order[0]],
-            sigma=self.sigma[order],
-            limits=None if self.limits is None else self.limits[order],
-            df=None if self.df is None else self.df[order],
-        )
+        """Return the same mixture with its regressions in this order, the first as baseline."""
+        names = "coef", "sigma", "limits", "df", "dispersion", "effects"
+        parts = {name: each[order] for name in names if (each := getattr(self, name)) is not None}
+        gate = np.vstack([self.gate[order], self.gate[self.K :]])
+        return replace(self, gate=gate - gate[0], **parts)
 
     def theta(self, layout: Layout) -> Floats:
         """Return the parameters as the engine holds them."""
-        theta = np.zeros((self.K, layout.tail_at + 1))
-        theta[:, : layout.r] = self.gate
-        coefficients(layout, theta)[:] = self.coef
+        theta = np.zeros((layout.total, layout.tail_at + 1))
+        theta[:, : layout.r], own = self.gate, theta[: self.K]
+        coefficients(layout, own)[:] = self.coef
         pivots = _diagonals(self.sigma)
         if not layout.diagonal and layout.p > 1:
             unmixing = np.tril(np.linalg.inv(self.sigma / pivots[:, None]), -1)
-            theta[:, layout.spread_at : layout.tail_at] = unmixing.reshape(self.K, -1)
-        log_variances(layout, theta)[:] = 2 * np.log(pivots)
-        theta[:, -1] = np.log(FIRST_TAIL if self.df is None else self.df)
+            own[:, layout.spread_at : layout.slope_at] = unmixing.reshape(self.K, -1)
+        log_variances(layout, own)[:] = 2 * np.log(pivots)
+        if self.effects is not None:
+            roots = lower_root(self.effects) / self.sigma
+            slopes(layout, own)[:] = roots[:, *np.tril_indices(layout.spread_columns)]
+        elif self.dispersion is not None:
+            slopes(layout, own)[:] = 2 * self.dispersion
+        own[:, -1] = np.log(FIRST_TAIL if self.df is None else self.df)
         return theta
 
     @classmethod
     def from_theta(cls, model: Model, theta: Floats) -> Self:
         """Return the mixture that the engine's parameters stand for."""
-        layout = model.layout(len(theta))
-        gate, family = theta[:, : layout.r], model.family
-        tails = np.exp(theta[:, -1]).clip(*family.tail_range) if family.tail else None
+        layout, family, m = model.layout_of(theta), model.family, model.spread_columns
+        own = theta[: layout.K]
+        sigma, dispersion, effects = cholesky_factors(layout, own), None, None
+        if family.is_mixed:
+            effects = np.zeros((layout.K, m, m))
+            effects[:, *np.tril_indices(m)] = slopes(layout, own) * sigma[:, 0]
+        elif m:
+            dispersion = slopes(layout, own) / 2
         return cls(
-            coefficients(layout, theta),
-            gate,
-            cholesky_factors(layout, theta),
+            coefficients(layout, own),
+            theta[:, : layout.r],
+            sigma,
             family.name,
-            tails,
+            np.exp(own[:, -1]).clip(*family.tail_range) if family.tail else None,
             model.gate,
+            fixed=model.fixed,
+            dispersion=dispersion,
+            effects=effects,
         )
 
     def _regressions(self, sample: Sample, response: int) -> Floats:
@@ -255,15 +340,34 @@ class Mixture:
             )
             plain = replace(self, coef=np.eye(K * p).reshape(K, p, -1), limits=None)
             return plain._report(replace(sample, design=design))
-        is_diagonal = p > 1 and not np.tril(self.sigma, -1).any()
-        family = self.distribution.admitting(self.df)
-        code, grouped = "VVI" if is_diagonal else "VVV", sample.groups is not None
-        model = Model(family, self.gate_model, p, q, code, grouped=grouped)
-        theta = self.theta(model.layout(self.K))
-        reports = [
-            runner.report(model, theta, model.table(piece), gate_only=gate_only)
-            for piece in sample.split(32_768)
-        ]
+        if self.effects is not None:
+            # A group's sums of squares keep their digits if the first regression is taken out.
+            offset = self.marginals(sample).predictor[0]
+            groups = np.arange(len(sample)) if sample.groups is None else sample.groups
+            sample = replace(sample, offset=offset, groups=groups)
+        censored = sample.sides is not None or sample.bounds is not None
+        varying = self.dispersion is not None, self.effects is not None
+        model = Model(
+            form_of(self.distribution.admitting(self.df), censored, *varying),
+            *(self.gate_model, p, q),
+            "VVI" if p > 1 and not np.tril(self.sigma, -1).any() else "VVV",
+            grouped=sample.groups is not None,
+            fixed=self.fixed,
+            spread_columns=len(sample.spread_lines) * any(varying),
+            censored=censored,
+        )
+        theta = self.theta(layout := model.layout(K))
+        if not any(varying):
+            sample = replace(sample, spread_design=None)
+        reports: list[Any] = []
+        for piece in sample.split(32_768):
+            if self.effects is None:
+                reports.append(runner.report(model, theta, model.table(piece), gate_only=gate_only))
+                continue
+            coefficients(layout, theta)[:] = self.coef - self.coef[0]
+            assert piece.groups is not None
+            by_group = runner.report(model, theta, model.table(piece))
+            reports.append([part[..., piece.groups - piece.groups[0]] for part in by_group])
         return runner.Report(
             *(np.concatenate(parts, axis=-1) for parts in zip(*reports, strict=True))
         )
@@ -274,7 +378,7 @@ def cholesky_factors(layout: Layout, theta: Floats) -> Floats:
     identity, scales = np.eye(layout.p), np.exp(log_variances(layout, theta) / 2)[:, None]
     if layout.diagonal or layout.p == 1:
         return identity * scales
-    spreads = theta[:, layout.spread_at : layout.tail_at].reshape(-1, layout.p, layout.p)
+    spreads = theta[:, layout.spread_at : layout.slope_at].reshape(-1, layout.p, layout.p)
     return np.tril(np.linalg.inv(np.tril(spreads, -1) + identity)) * scales
 
 

@@ -23,7 +23,7 @@ WORK_PER_CALL = 5e8
 
 
 class Run(NamedTuple):
-    """Where a start has got to. Its `llf` and `trace` are net of the gate's `penalty`."""
+    """Where a start has got to. Its `llf` and `trace` are net of the `penalty`."""
 
     theta: Floats
     llf: float
@@ -59,20 +59,25 @@ class Runs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Runner:
-    """A model with its data: the engine's table, or partitions that each hold one."""
+    """A model with its data: the engine's table, or partitions that each hold one.
+
+    A `ridge` has a λ for each column of the gate and then of the design, and perhaps a row of them
+    for each component. The runs then maximise the log-likelihood less Σ λ θ² / 2.
+    """
 
     model: Model
     data: Floats | Partitions
     floors: Floats
     total_weight: float
     workers: Workers
+    ridge: Floats | None = None
 
     def run(self, thetas: Floats | Sequence[Floats], kind: int, schedule: Schedule) -> Runs:
         """Iterate from each of the starts, which are all of one `kind` and one K."""
         if not isinstance(self.data, np.ndarray):
             return self.run_together([thetas], kind, schedule)[0]
         runs, space, step = self._begin(thetas, kind, schedule)
-        layout = self.model.layout(len(space.trial))
+        layout = self.model.layout_of(space.trial)
         cost = self.data.shape[1] * pass_cost(layout) + 200 * layout.K * layout.p**3
         while not step(self.data, *runs, max(1, int(WORK_PER_CALL / cost)), True):
             self.workers.checkpoint()
@@ -105,11 +110,13 @@ class Runner:
         self, starts: Any, kind: int, schedule: Schedule
     ) -> tuple[Runs, Space, Callable[..., bool]]:
         thetas = np.array(starts, order="C")
-        layout = self.model.layout(thetas.shape[1])
+        layout = self.model.layout_of(thetas[0])
         records = np.zeros(len(thetas), state.RUN)
         records["llf"], records["kind"] = -np.inf, kind
         runs = Runs(thetas, records, np.empty((len(thetas), schedule.iterations)))
-        space = _space(self.model, layout, thetas[0], WHOLE_PASS, self.data, self.total_weight)
+        space = _space(
+            self.model, layout, thetas[0], WHOLE_PASS, self.data, self.total_weight, self.ridge
+        )
         return (
             runs,
             space,
@@ -120,6 +127,13 @@ class Runner:
         """Return the sum of a task's results over the tables."""
         data = self.data
         return task(data) if isinstance(data, np.ndarray) else np.sum(data.collect(task), axis=0)
+
+    def sums(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Return the sums and the gate's curvature of one pass over all the data."""
+        task, data = partial(_sums, self.model, [(theta, WHOLE_PASS)]), self.data
+        parts = [task(data)] if isinstance(data, np.ndarray) else data.collect(task)
+        sums, curvatures = zip(*(part[0] for part in parts), strict=True)
+        return np.sum(sums, axis=0), np.sum(curvatures, axis=0)
 
     def classify(self, theta: Floats) -> tuple[float, float, Floats]:
         """Return ICL's entropy, the posteriors' own, and each component's size in units."""
@@ -132,8 +146,10 @@ class Runner:
         model, table = replace(self.model, grouped=True), self.data
         if not self.model.grouped:
             table = np.vstack([table, table[-1], np.arange(table.shape[1])])
-        layout = model.layout(len(theta))
-        space = _space(model, layout, theta, WHOLE_PASS | sweep.GIVEN, table, self.total_weight)
+        layout = model.layout_of(theta)
+        space = _space(
+            model, layout, theta, WHOLE_PASS | sweep.GIVEN, table, self.total_weight, self.ridge
+        )
         space.groups[:] = np.log(posteriors.clip(1e-100))
         records = np.array([(-np.inf, 0.0, state.RAW, state.RUNNING, 0, 0)], state.RUN)
         runs = Runs(theta[None].copy(), records, np.empty((1, 1)))
@@ -142,7 +158,7 @@ class Runner:
 
 
 class Report(NamedTuple):
-    """Each row's posteriors (K, n) and log-density. In a group, both are the group's."""
+    """Each column's posteriors (components, n) and log-density. A group's rows have its own."""
 
     posteriors: Floats
     log_densities: Floats
@@ -163,7 +179,7 @@ def entropy(posteriors: Floats) -> Floats:
 def pass_cost(layout: Layout) -> float:
     """Return roughly how many multiplications a pass needs for each row."""
     gate_lines = layout.weight_line - layout.gate_line
-    return layout.K * (60 + layout.gram_side**2 + layout.K * gate_lines**2 / 4)
+    return layout.K * (60 + layout.gram_side**2 + layout.total * gate_lines**2 / 4)
 
 
 _NO_TABLE = np.zeros((0, 0))
@@ -184,7 +200,7 @@ def _classify(model: Model, theta: Floats, table: Floats) -> Floats:
 
 
 def _evaluate(model: Model, theta: Floats, wanted: int, table: Floats) -> Space:
-    layout = model.layout(len(theta))
+    layout = model.layout_of(theta)
     space = _space(model, layout, theta, wanted, table, None)
     # A Dask worker may hand over a read-only table, which numba would compile for anew.
     table = np.require(table, requirements=["C", "W"])
@@ -194,7 +210,13 @@ def _evaluate(model: Model, theta: Floats, wanted: int, table: Floats) -> Space:
 
 
 def _space(
-    model: Model, layout: Layout, theta: Floats, wanted: int, data: Any, total_weight: float | None
+    model: Model,
+    layout: Layout,
+    theta: Floats,
+    wanted: int,
+    data: Any,
+    total_weight: float | None,
+    ridge: Floats | None = None,
 ) -> Space:
     groups = rows = 0
     if isinstance(data, np.ndarray) and data.shape[1]:
@@ -205,7 +227,7 @@ def _space(
             groups = int(data[layout.group_line, -1] - data[layout.group_line, 0]) + 1
         if wanted & sweep.REPORT:
             rows = data.shape[1] + WIDE
-    space = state.allocate(layout, model.gate, groups, rows, total_weight)
+    space = state.allocate(layout, model.gate, groups, rows, total_weight, ridge)
     space.trial[:] = theta
     space.cursor["wanted"] = wanted
     return space

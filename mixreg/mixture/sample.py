@@ -8,6 +8,8 @@ import numpy as np
 from mixreg.core.arrays import Bools, Floats, Ints
 
 SORTED_COLUMNS = 12
+IMPOSSIBLE = -1e30
+"""The log of a density of 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,14 @@ class Sample:
         Rows with one code may be dependent. Only standard errors use them.
     floors : ndarray, (p, n), optional
         The least sigma that each response's resolution allows. Only a fit uses them.
+    spread_design : ndarray, (columns, n), optional
+        The design of the dispersion, or of the random effects.
+    bounds : ndarray, (2, n), optional
+        Limits at which every response is censored, drawn ones too.
+    sides : ndarray, (n,), optional
+        1 where the true response is at least the given one, -1 where it is at most, and else 0.
+    known : ndarray, (fixed components + 1, n), optional
+        The known lines of the engine's table, which `Model.encoded` adds.
     """
 
     design: Floats
@@ -38,6 +48,10 @@ class Sample:
     groups: Ints | None = None
     clusters: Ints | None = None
     floors: Floats | None = None
+    spread_design: Floats | None = None
+    bounds: Floats | None = None
+    sides: Floats | None = None
+    known: Floats | None = None
 
     def __len__(self) -> int:
         return self.design.shape[1]
@@ -52,6 +66,23 @@ class Sample:
     def row_weights(self) -> Floats:
         """The case weights, which default to 1."""
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def spread_lines(self) -> Floats:
+        """The spread's design, which by default has no line."""
+        return self.design[:0] if self.spread_design is None else self.spread_design
+
+    @property
+    def censoring(self) -> Floats | None:
+        """The `sides`, as given or as the bounds imply."""
+        if self.sides is not None or self.bounds is None:
+            return self.sides
+        return 1.0 * (self.y[0] >= self.bounds[1]) - (self.y[0] <= self.bounds[0])
+
+    @property
+    def is_regressed(self) -> Bools:
+        """Whether a regression could have given each row. A density cannot give a point mass's."""
+        return np.ones(len(self), bool) if self.known is None else self.known[-1] > IMPOSSIBLE / 2
 
     @property
     def starts_unit(self) -> Bools:

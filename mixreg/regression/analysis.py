@@ -46,9 +46,22 @@ class Settings:
         """Return workers as the call asked for them."""
         return Workers(self.n_jobs, self.progress, label)
 
-    def problem(self, model: Model, rows: Sample | Partitions, workers: Workers) -> Problem:
-        """Prepare a model for the engine."""
-        return Problem.of(model, rows, self.Ks[-1], self.control, self.seed, workers)
+
+def problem_of(
+    prepared: Prepared,
+    settings: Settings,
+    model: Model,
+    rows: Sample | Partitions,
+    workers: Workers,
+) -> Problem:
+    """Prepare a model for the engine."""
+    try:
+        return Problem.of(model, rows, settings.Ks[-1], settings.control, settings.seed, workers)
+    except DegenerateResponse as error:
+        response, fault = prepared.coding.response_names[error.args[0]], error.args[1]
+        raise MixregError(
+            f"The response {response} {fault}, so it has no distribution to fit."
+        ) from None
 
 
 class Searched(NamedTuple):
@@ -84,13 +97,7 @@ class Analysis:
         """Fit each kind to its own `rows`: by a search, unless `fits_of` knows where to start."""
         searched = []
         for kind, own in zip(prepared.kinds, rows, strict=True):
-            try:
-                problem = settings.problem(kind.model, own, workers)
-            except DegenerateResponse as error:
-                response, fault = prepared.coding.response_names[error.args[0]], error.args[1]
-                raise MixregError(
-                    f"The response {response} {fault}, so it has no distribution to fit."
-                ) from None
+            problem = problem_of(prepared, settings, kind.model, own, workers)
             if fits_of and not problem.obstacle(settings.Ks[0]):
                 fits = fits_of(problem, kind)
             else:
@@ -133,16 +140,20 @@ class Analysis:
             return math.inf
         # Teicher: a mixture of K binomials is identified by 2K - 1 trials.
         sample = self.sample(0)
-        return (np.add.reduceat(sample.trials, sample.unit_starts).max() + 1) // 2  # type: ignore[arg-type]
+        trials = np.add.reduceat(sample.trials, sample.unit_starts).max()  # type: ignore[arg-type]
+        return (trials + 1 - len(self.prepared.coding.fixed.names)) // 2
 
     def _flaw(self, searched: Searched, fit: Fit) -> str:
         family = self.prepared.coding.family
         if fit.mixture is None or fit.K == 1:
             return ""
-        groups = fit.sizes.min() * self.n_units / self.totals.unit_weight
+        groups = fit.sizes[: fit.K].min() * self.n_units / self.totals.unit_weight
         if self.prepared.data.groups is not None and groups < FEWEST_GROUPS:
             return "one of its components holds a single group"
-        if any(len(smaller.floored) == smaller.K < fit.K for smaller in searched.fits):
+        if (
+            any(len(smaller.floored) == smaller.K < fit.K for smaller in searched.fits)
+            and not family.support.is_discrete
+        ):
             return "fewer components already fit as closely as the data were recorded"
         if fit.smallest_share < min(family.least_share, 0.25 / fit.K):
             return f"a {family.title} component with {fit.smallest_share:.1%} only holds outliers"
@@ -158,7 +169,7 @@ class Analysis:
         """Say whether a model has so many rows that folds would tell nothing new."""
         searched, fit = self.models[index]
         own = searched.model.n_params(1) / searched.model.p
-        return self.totals.rows > MOST_TRIED_ROWS or fit.sizes.min() >= REGULAR_UNITS * own
+        return self.totals.rows > MOST_TRIED_ROWS or fit.sizes[: fit.K].min() >= REGULAR_UNITS * own
 
     def trial(self, index: int) -> HeldOut:
         """Return the held-out losses of a model and of the smaller ones of its kind."""

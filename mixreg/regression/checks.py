@@ -7,10 +7,12 @@ import numpy as np
 
 from mixreg.core import limits
 from mixreg.core.arguments import alternatives, number, one_of
+from mixreg.core.arrays import Ints
 from mixreg.core.errors import MixregError
 from mixreg.mixture.families import FAMILIES, Family
 from mixreg.mixture.fit.control import Control
 from mixreg.mixture.model import Model
+from mixreg.regression.data.extras import Extras
 from mixreg.regression.data.prepared import Call
 from mixreg.regression.data.rows import RowArguments
 
@@ -53,12 +55,13 @@ def family_of(name: object, df: object, covariances: list[object]) -> Family:
     return family.admitting(np.array([number("df", df, high=1e6)]))
 
 
-def check_size(model: Model, K: int, rows: int) -> None:
+def check_size(model: Model, K: int, rows: int, groups: Ints | None = None) -> None:
     """Refuse a model that would not fit in memory, or whose Newton step would take hours."""
     layout, advice = model.layout(K), " Use fewer terms, fewer components, or a Dask data frame."
     limits.check(
         "weight parameters", model.gate.n_params(K), f"K = {K} has", " Use fewer terms in weights."
     )
+    rows = rows if groups is None or not model.family.is_mixed else int(groups.max()) + 1
     per_start = K * (40 * (layout.tail_at + 1) + 4 * layout.gram_side**2)
     limits.check_memory(
         8 * (2 * rows * layout.residual_line + 4 * per_start), "The fit needs", advice
@@ -74,10 +77,12 @@ def call_of(
     family: object = "gaussian",
     df: object = None,
     shared: object = None,
+    **extras: Any,
 ) -> Call:
     """Check the arguments that say which models to fit."""
     formulas, covariances = alternatives(formula, "formula"), alternatives(covariance, "covariance")
     gates = alternatives("~ 1" if weights is None else weights, "weights")
     count = len(formulas) * len(gates) * len(covariances) * len(Ks)
     limits.check("models", count, "The collection has")
-    return Call(formulas, gates, covariances, shared, family_of(family, df, covariances), by_row)
+    kind = family_of(family, df, covariances)
+    return Call(formulas, gates, covariances, shared, kind, by_row, Extras.of(**extras))

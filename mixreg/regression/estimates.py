@@ -46,6 +46,10 @@ class Estimates:
         """Name the entries, and read their values."""
         variant, responses = predictor.variant, [*predictor.coding.response_names, ""]
         terms = {"mean": variant.mean_names, "weights": variant.gate.names, "covariance": responses}
+        if variant.spread:
+            spread = variant.spread.design.names
+            cells = [f"sd({a})" if a == b else f"cor({a}, {b})" for a in spread for b in spread]
+            terms |= {"dispersion": spread, "random": cells}
         family = predictor.coding.family
         named = {"spread": family.spread and family.spread.name, "tail": family.tail}
         labels = [
@@ -69,6 +73,10 @@ class Estimates:
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """Return the estimates with their errors, tests and intervals."""
         is_positive = np.array([entry.part in POSITIVE_PARTS for entry in self.entries])
+        is_positive |= [
+            entry.part == "random" and term.startswith("sd(")
+            for entry, (*_, term) in zip(self.entries, self.index, strict=True)
+        ]
         errors = np.sqrt(self.errors.covariance.diagonal().clip(0))
         return wald_table(self.values, errors, level, is_positive).set_axis(self.index)
 

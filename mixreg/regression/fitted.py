@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mixreg.core.workers import Workers
+from mixreg.formula.tokens import restore
 from mixreg.mixture.fit.problem import Problem, partition
 from mixreg.mixture.inference import diagnostics, errors
 from mixreg.mixture.inference.predictive import Predictive
 from mixreg.mixture.sample import Sample
-from mixreg.regression.analysis import Analysis
+from mixreg.regression.analysis import Analysis, problem_of
 from mixreg.regression.data.rows import positive
 from mixreg.regression.estimates import Estimates
 from mixreg.regression.predictions import Predictor
@@ -47,8 +48,8 @@ class Fitted:
     @property
     def names(self) -> list[int | str]:
         """What each component is called: its number, unless the user has named it."""
-        given = self.found.names or [""] * self.K
-        return [name or k for k, name in enumerate(given, 1)]
+        usual: list[int | str] = [*range(1, self.K + 1), *self.mixture.fixed.names]
+        return [name or own for name, own in zip(self.found.names or usual, usual, strict=True)]
 
     @property
     def components(self) -> pd.Index:
@@ -92,6 +93,7 @@ class Fitted:
                     self.totals.weight,
                     power,
                     self.found.baseline,
+                    self.found.ridge,
                 )
         entries = errors.entries(self.model, self.scaling, self.K, self.found.baseline)
         own = len(self.variant.own)
@@ -103,6 +105,29 @@ class Fitted:
         return Estimates.of(
             self.predictor, self.names, entries, known[at].without(unsound, errors.FLOORED)
         )
+
+    @property
+    def smooths(self) -> pd.DataFrame:
+        """Each smooth term's effective degrees of freedom, where 1 is a straight line."""
+        variant, edf = self.variant, self.found.edf
+        rows: list[tuple[str, int | str, str, float]] = []
+        terms = [("weights", term) for term in variant.gate.penalised]
+        for number, (part, term) in enumerate(
+            [*terms, *(("mean", t) for t in variant.mean.penalised)]
+        ):
+            assert edf is not None
+            own = edf[:, np.array(self.model.blocks) == number].sum(axis=1)
+            if part == "weights":
+                rows += [(part, "all", restore(term), own.sum() / max(1, len(own) - 1))]
+            elif variant.mean.penalised[term][0] in variant.shared:
+                rows += [(part, "all", restore(term), own.sum() / self.model.p)]
+            else:
+                rows += [
+                    (part, self.names[k], restore(term), own[k] / self.model.p)
+                    for k in range(self.K)
+                ]
+        table = pd.DataFrame(rows, columns=["part", "component", "term", "edf"])
+        return table.assign(edf=1 + table["edf"])
 
     @cached_property
     def checked_rows(self) -> Sample:
@@ -121,10 +146,12 @@ class Fitted:
     @cached_property
     def predictive(self) -> Predictive:
         """The law of new responses, with the error of estimation."""
-        sample = positive(self.sample)
-        return Predictive.of(self.model, self.scaling, self.mixture, sample, self.totals.weight)
+        sample, weight = positive(self.sample), self.totals.weight
+        return Predictive.of(
+            self.model, self.scaling, self.mixture, sample, weight, self.found.ridge
+        )
 
     def problem(self, workers: Workers) -> Problem:
         """Prepare the model again, for further runs."""
         rows = self.prepared.fitted_rows(self.kind, self.sample)
-        return self.settings.problem(self.kind.model, rows, workers)
+        return problem_of(self.prepared, self.settings, self.kind.model, rows, workers)

@@ -14,6 +14,9 @@ from mixreg.regression.fitted import Fitted
 from mixreg.regression.result import MixregResult
 from mixreg.results import numbers
 
+# A family that another one holds as a limit.
+_LIMITS = {"negbin": "poisson"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LikelihoodRatio:
@@ -85,7 +88,12 @@ def lrtest(a: MixregResult, b: MixregResult, *, B: int = 199, seed: int = 0) -> 
             "start= set to the smaller fit, or with more starts."
         )
     statistic = max(statistic, 0.0)
-    if small.K == large.K:
+    # A further component, variance or dispersion of 0 lies on the boundary, where χ² fails.
+    forms = [
+        (f.K, f.model.fixed, f.model.family.is_mixed * f.model.spread_columns)
+        for f in (small, large)
+    ]
+    if forms[0] == forms[1] and small.mixture.family == large.mixture.family:
         return LikelihoodRatio(
             statistic, df, float(special.chdtrc(df, statistic)), "chi-squared", np.zeros(0)
         )
@@ -122,13 +130,25 @@ def _check_nested(small: Fitted, large: Fitted) -> None:
             "With robust errors or importance weights the likelihood ratio has no known law. "
             "Use wald_test()."
         )
+    if small.model.blocks or large.model.blocks:
+        raise MixregError(
+            "Smooth terms have no likelihood-ratio test. Compare the fits by their bic."
+        )
+    is_discrete = small.family.support.is_discrete
+    if not np.array_equal(inner.censoring, outer.censoring) or (  # type: ignore[arg-type]
+        not is_discrete and small.model.fixed.point != large.model.fixed.point
+    ):
+        raise MixregError("The fits differ in censored= or inflate=, so their likelihoods do too.")
     own = [len(fit.variant.own) for fit in (small, large)]
     offsets = _offset(inner) - _offset(outer)
     is_nested = (
         small.K <= large.K
         and small.found.n_params < large.found.n_params
-        and small.mixture.family == large.mixture.family
-        and (small.model.family == large.model.family or large.model.family.free_tails > 0)
+        and small.mixture.family in (large.mixture.family, _LIMITS.get(large.mixture.family))
+        and (small.family.given_tail == large.family.given_tail or large.family.free_tails > 0)
+        and all(a in (None, b) for a, b in zip(small.model.fixed, large.model.fixed, strict=True))
+        and (not small.variant.spread or small.model.family.is_mixed == large.model.family.is_mixed)
+        and _spans(outer.spread_lines, inner.spread_lines)
         and (small.K == 1 or all(np.less_equal(small.model.structure, large.model.structure)))
         and all(np.less_equal(np.minimum(small.model.structure, 1), large.model.structure))
         and _spans(outer.design, np.vstack([inner.design, offsets]))

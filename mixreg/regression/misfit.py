@@ -23,13 +23,13 @@ def misfits(fit: Fitted) -> Iterator[str]:
             * (fit.settings.cov_type == "observed")
         )
     heap = None if fit.family.has_trials else diagnostics.heap_of(fit.mixture, fit.checked_rows)
-    if heap and not fit.spikes:
+    if heap and not fit.spikes and fit.mixture.fixed.point is None:
         yield (
             f"{heap.share:.0%} of the rows have {fit.responses[heap.response]} = "
             f"{heap.value:.10g}, far more than the model allows. To model that value as a point "
             f"mass, pass inflate={heap.value:.10g}."
         )
-    if name == "gaussian":
+    if name == "gaussian" and fit.mixture.fixed.box is None:
         yield from _tails(fit, moments, is_heaped=heap is not None)
     if moments.group_variance > ALIKE_IN_GROUPS and fit.settings.cov_type == "observed":
         remedy = "random='~ 1'" if name == "gaussian" else "cov_type='sandwich'"

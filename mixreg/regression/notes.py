@@ -24,6 +24,14 @@ _WITHHELD = {
         "could be larger without bound. No errors or p-values are given for {}."
     ),
     errors.BOUNDED: "Degrees of freedom at an end of their range (1 to 200) have no error: {}.",
+    errors.POISSON_LIMIT: (
+        "The counts vary no more than Poisson counts do, so theta has run to its Poisson limit. "
+        "No error is given for {}."
+    ),
+    errors.BOUNDARY: (
+        "The random effects are on their boundary, with a variance of 0 or a correlation of ±1. "
+        "Fewer terms in random= would fit as well. No errors are given for {}."
+    ),
     errors.SINGULAR: (
         "The information matrix is singular, which often means that K is too large. "
         "No errors are given for {}."
@@ -76,8 +84,9 @@ def _components(fit: Fitted) -> Iterator[str]:
     unit = "group" if fit.model.grouped else "row"
     needed = FEWEST_SPARE_UNITS + (0 if fit.model.grouped else fit.model.n_params(1) / fit.model.p)
     sizes = fit.found.sizes * fit.analysis.n_units / fit.totals.unit_weight
-    is_tiny = (sizes < needed) & (fit.K > 1)
-    is_tiny[[k for k in fit.found.floored if fit.K > 1 and sizes[k] < needed + 20]] = True
+    floored = () if fit.family.support.is_discrete else fit.found.floored
+    is_tiny = (sizes[: fit.K] < needed) & (fit.K > 1)
+    is_tiny[[k for k in floored if fit.K > 1 and sizes[k] < needed + 20]] = True
     for k, heap in fit.spikes.items():
         yield (
             f"Component {fit.names[k]} is a spike, not a regression: most of its rows have "
@@ -92,7 +101,7 @@ def _components(fit: Fitted) -> Iterator[str]:
             f"Too few to support the estimates: {held}. Look at those {unit}s by fit.labels, or "
             "select a smaller K."
         )
-    if bounded := [fit.names[k] for k in fit.found.floored if k not in (*fit.spikes, *few)]:
+    if bounded := [fit.names[k] for k in floored if k not in (*fit.spikes, *few)]:
         yield (
             f"The {spread} of component {listed(bounded)} rests on its floor, the resolution of "
             "the data. Read it as a bound, with no error."

@@ -78,9 +78,7 @@ class Origin:
             return fit.prepared.remote.live_frame
         frame = fit.data.rows.original()
         designs = [fit.coding.responses.design]
-        designs += [
-            d for kind in fit.prepared.kinds for d in (kind.variant.mean, kind.variant.gate)
-        ]
+        designs += [d for kind in fit.prepared.kinds for d in kind.variant.designs]
         types = {key: value for design in designs for key, value in design.captured.items()}
         for name in frame:
             if isinstance(declared := types.get(alias(COLUMN, str(name))), dict):

@@ -138,7 +138,7 @@ def normal_scores(mixture: Mixture, sample: Sample, seed: Any) -> Floats:
     uniforms = np.random.default_rng(seed).random(len(sample))
     return np.column_stack(
         [
-            Conditional.of(mixture, sample, j).normal_scores(y, uniforms)
+            Conditional.of(mixture, sample, j).normal_scores(y, uniforms, sample.sides)
             for j, y in enumerate(sample.y)
         ]
     )

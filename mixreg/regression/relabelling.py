@@ -27,10 +27,7 @@ def relabelled(fit: Fitted, order: Any, names: Any, baseline: Any) -> Fitted:
         is_former = isinstance(baseline, str) and baseline in current and baseline not in renamed
         reference = position_of("baseline", baseline, current if is_former else renamed)
     found = replace(
-        old,
-        mixture=fit.mixture.reordered(np.array(places)),
-        floored=tuple(sorted(map(everyone.index, old.floored))),
-        sizes=old.sizes[everyone],
+        old.reordered(np.array(places)),
         names=tuple(name if isinstance(name, str) else "" for name in renamed),
         baseline=reference,
     )

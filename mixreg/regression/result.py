@@ -90,7 +90,10 @@ class MixregResult(Result):
     aic = property(lambda self: self.fitted.criteria["aic"], doc="-2 log L + 2 per parameter.")
     selection = property(lambda self: self.fitted.selection, doc="All the models, and the choice.")
 
-    n_params = property(lambda self: int(self.fitted.found.n_params), doc="The free parameters.")
+    n_params = property(
+        lambda self: self.fitted.found.n_params, doc="The free, or effective, parameters."
+    )
+    smooths = property(lambda self: self.fitted.smooths, doc="Each smooth term's effective df.")
     bic = property(lambda self: self.fitted.criteria["bic"], doc="BIC, whose n counts any groups.")
     icl = property(lambda self: self.fitted.criteria["icl"], doc="BIC plus twice the entropy.")
     entropy = property(

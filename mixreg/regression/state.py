@@ -14,6 +14,7 @@ from mixreg.mixture.fit.control import Control
 from mixreg.mixture.fit.scaling import Scaling, Totals
 from mixreg.mixture.fit.search import STATUSES, Fit
 from mixreg.mixture.fit.validation import HeldOut
+from mixreg.mixture.fixed import Fixed
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.inference.errors import Errors, entries
 from mixreg.mixture.model import Model
@@ -22,7 +23,7 @@ from mixreg.mixture.sample import Sample
 from mixreg.mixture.state import mixture_state, read_mixture
 from mixreg.regression.analysis import Analysis, Searched, Settings
 from mixreg.regression.checks import COV_TYPES, family_of
-from mixreg.regression.data.coding import Coding, Variant
+from mixreg.regression.data.coding import Coding, Spread, Variant
 from mixreg.regression.data.prepared import Kind, Prepared
 from mixreg.regression.data.remote import Remote
 from mixreg.regression.data.rows import Data, RowArguments
@@ -43,6 +44,11 @@ def state_of(fit: Fitted) -> dict[str, Any]:
         "responses": {"names": responses.names, "design": formulas.design_state(responses.design)},
         "levels": coding.schema.levels,
         "groups_column": coding.groups,
+        "inflate": coding.fixed.point,
+        "noise": coding.fixed.box and np.array(coding.fixed.box),
+        "censored": fit.variant.bounds and np.array(fit.variant.bounds),
+        "spread": (spread := fit.variant.spread)
+        and spread._asdict() | {"design": formulas.design_state(spread.design)},
         "data": {name: getattr(data, name) for name in ("weights", "groups", "clusters")}
         | {"rows": formulas.rows_state(data.rows)},
         "settings": asdict(fit.settings),
@@ -68,6 +74,7 @@ def _kind_state(searched: Searched) -> dict[str, Any]:
         "means_whitener": scaling.design,
         "weights_whitener": scaling.gate,
         "weights_bulk": searched.model.gate.unit,  # type: ignore[attr-defined]
+        "spread_whitener": scaling.spread,
         "least_squares": scaling.base,
         "residual_sd": scaling.scales,
         "fits": [
@@ -88,8 +95,14 @@ def read_fitted(state: State) -> Fitted:
         family_of(state.get("family", str), state.get("df", float | None), ["full"]),
         state.get("groups_column", str | None),
     )
+    box = state.array("noise", len(coding.response_names), 2) if state.has("noise") else None
+    point = state.get("inflate", float | None)
+    coding = replace(
+        coding, fixed=Fixed(point, None if box is None else tuple(map(tuple, box.tolist())))
+    )
+    common = _common(state)
     data, counts = _data(state.part("data")), state.part("totals")
-    searched = [_searched(kind, coding, data, settings.Ks) for kind in state.parts("kinds")]
+    searched = [_searched(kind, coding, data, settings.Ks, common) for kind in state.parts("kinds")]
     sizes = counts.whole("rows", 1), counts.whole("units", 1)
     totals = Totals(*sizes, counts.number("weight"), counts.number("unit_weight"))
     require(totals.weight > 0 < totals.unit_weight)
@@ -112,6 +125,18 @@ def read_fitted(state: State) -> Fitted:
         remote.errors[at] = Errors(covariance, withheld, each.whole("clusters"))  # type: ignore[union-attr]
     choice = Choice.from_state(state.part("choice"), count)
     return Fitted(analysis, Selection(analysis.candidates, choice, state.whole("selected")))
+
+
+def _common(state: State) -> dict[str, Any]:
+    common: dict[str, Any] = {}
+    if state.has("censored"):
+        common["bounds"] = tuple(state.array("censored", 2, finite=False).tolist())
+    if state.has("spread"):
+        spread = state.part("spread")
+        argument = spread.choice("argument", ("dispersion", "random"))
+        design = formulas.read_design(spread.part("design"))
+        common["spread"] = Spread(argument, spread.get("formula", str), design)
+    return common
 
 
 def _settings(state: State) -> Settings:
@@ -142,12 +167,14 @@ def _data(state: State) -> Data:
     return Data(rows, weights, groups, clusters)
 
 
-def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Searched:
+def _searched(
+    state: State, coding: Coding, data: Data, Ks: list[int], common: dict[str, Any]
+) -> Searched:
     mean, gate = (
         formulas.read_design(state.part(f"{side}_design")) for side in ("means", "weights")
     )
     formula, weights, covariance = (state.get(n, str) for n in ("formula", "weights", "covariance"))
-    variant = Variant.of(formula, weights, mean, gate, state.items("shared_columns", int))
+    variant = Variant.of(formula, weights, mean, gate, state.items("shared_columns", int), **common)
     model = coding.model(variant, covariance, data.groups is not None)
     require(len((sample := coding.sample(variant, data)).y) == model.p)
     scaling = Scaling(
@@ -155,6 +182,7 @@ def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Search
         state.array("weights_whitener", None, model.gate.columns),
         state.array("least_squares", model.p, model.q),
         state.array("residual_sd", model.p),
+        state.array("spread_whitener", None, m) if (m := model.spread_columns) else None,
     )
     inner = scaling.inner_model(model)
     require(inner.gate.columns)
@@ -162,18 +190,24 @@ def _searched(state: State, coding: Coding, data: Data, Ks: list[int]) -> Search
     fits = [_fit(fit, model, K, sample) for fit, K in zip(state.parts("fits"), Ks, strict=True)]
     for fit in fits:
         require(fit.mixture is None or scaling.inner(fit.mixture))
+        for each in (fit.ridge, fit.edf):
+            require(each is None or each.shape[1] == len(inner.blocks))
     return Searched(Kind(variant, covariance, model), inner, scaling, fits)
 
 
 def _fit(state: State, model: Model, K: int, sample: Sample) -> Fit:
     fit = Fit(
-        K, state.whole("n_params"), state.choice("status", STATUSES), state.get("reason", str)
+        K,
+        state.get("n_params", int | float),
+        state.choice("status", STATUSES),
+        state.get("reason", str),
     )
     if not state.has("mixture"):
         return fit
+    count = K + model.n_fixed
     floored, heats, rivals = state.items("floored", int), state.part("heats"), state.part("rivals")
-    mixture, sizes = read_mixture(state.part("mixture"), model, K), state.array("sizes", K)
-    require(set(floored) <= set(range(K)) and len(names := state.items("names", str)) in (0, K))
+    mixture, sizes = read_mixture(state.part("mixture"), model, K), state.array("sizes", count)
+    require(set(floored) <= set(range(K)) and len(names := state.items("names", str)) in (0, count))
     require(len({name or str(k) for k, name in enumerate(names, 1)}) == len(names))
     if np.isnan(doubt := state.number("posterior_entropy")):
         entropies = entropy(mixture.posterior(sample).T)
@@ -183,7 +217,9 @@ def _fit(state: State, model: Model, K: int, sample: Sample) -> Fit:
         mixture=mixture,
         posterior_entropy=doubt,
         names=tuple(names),
-        baseline=state.whole("baseline", most=K - 1),
+        baseline=state.whole("baseline", most=count - 1),
+        ridge=state.array("ridge", count, None) if model.blocks else None,
+        edf=state.array("edf", count, None) if model.blocks else None,
         origin=state.get("origin", str),
         floored=tuple(floored),
         sizes=sizes,

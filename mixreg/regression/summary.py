@@ -19,7 +19,13 @@ def title(fit: Fitted) -> str:
 def blocks(fit: Fitted, wide: bool = False) -> list[Block]:
     """Return everything but the title and the notes."""
     estimates = _side_by_side(fit) if wide else _coefficients(fit)
-    return [*_description(fit), *_classes(fit), *sentence(fit.selection), *estimates]
+    return [
+        *_description(fit),
+        *_classes(fit),
+        *sentence(fit.selection),
+        *estimates,
+        *_smooths(fit),
+    ]
 
 
 def _description(fit: Fitted) -> list[Block]:
@@ -41,6 +47,8 @@ def _classes(fit: Fitted) -> list[Block]:
     if len(fit.names) == 1:
         return []
     facts = [f"entropy {fixed(fit.found.relative_entropy, 3)}"]
+    shares = fit.found.sizes / fit.found.sizes.sum()
+    facts += [f"{fit.names[k]} {_percent(shares[k])}" for k in range(fit.K, len(shares))]
     if fit.model.grouped and fit.prepared.remote is None:
         sizes = classes.assigned_sums(fit).sum(axis=1)
         sizes *= fit.analysis.n_units / sizes.sum()
@@ -63,6 +71,15 @@ def _coefficients(fit: Fitted) -> list[Block]:
     footer = f"Standard errors: {tables.ERRORS[fit.settings.cov_type]}, conditional on K."
     table = table.assign(block=blocks.mask(blocks.duplicated(), ""))
     return coefficient_blocks(table, ["block", "name"], footer + hidden)
+
+
+def _smooths(fit: Fitted) -> list[Block]:
+    words = []
+    for part, k, term, edf in fit.smooths.itertuples(index=False):
+        place = "all components" if k == "all" else f"component {k}"
+        words.append(f"{term} in {'the weights' if part == 'weights' else place}, {edf:.1f}")
+    lead = "Effective degrees of freedom, where 1 is a straight line"
+    return [Paragraph(f"{lead}: {'; '.join(words)}.")] if words else []
 
 
 def _percent(share: float) -> str:

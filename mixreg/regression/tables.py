@@ -39,7 +39,15 @@ def specification(fit: Fitted) -> list[str]:
         facts.append(f"success: {success[1]} = {success[2]}")
     if fit.family.given_tail:
         facts.append(f"df = {fit.family.given_tail:g}")
-    return facts
+    if variant.spread:
+        facts.append(f"{variant.spread.argument} {variant.spread.formula}")
+    if variant.bounds:
+        facts.append(
+            f"censored at {listed(f'{end:g}' for end in variant.bounds if np.isfinite(end))}"
+        )
+    if fit.mixture.fixed.point is not None:
+        facts.append(f"point mass at {fit.mixture.fixed.point:g}")
+    return facts + ["uniform noise"] * (fit.mixture.fixed.box is not None)
 
 
 def is_log(fit: Fitted) -> Bools:
@@ -62,7 +70,9 @@ def in_blocks(fit: Fitted) -> pd.DataFrame:
     table = fit.estimates.table().reset_index().assign(k=fit.estimates.owners)
     part, response, term = table["part"], table["response"], table["term"]
     is_shared, is_gate = (part == "mean") & term.isin(fit.variant.shared_names), part == "weights"
-    name = term.where(part.isin(["mean", "weights"]) | (part == term), part + ": " + term)
+    name = term.where(part.isin(["mean", "weights", "random"]) | (part == term), part + ": " + term)
+    if fit.family.spread:
+        name = name.mask(part == "dispersion", f"log {fit.family.spread.name}: " + term)
     if len(fit.responses) > 1:
         name = name.mask(response != "", response + ": " + name)
         name = name.mask(part == "covariance", "cov(" + response + ", " + term + ")")
@@ -70,7 +80,12 @@ def in_blocks(fit: Fitted) -> pd.DataFrame:
     block = pd.Series([heading(each) for each in table["component"]]).mask(is_shared, SHARED)
     block = block.mask(is_gate, [f"Log-odds, {each} vs {against}" for each in table["component"]])
     rank = table["k"].mask(is_shared, len(fit.names)) + is_gate * (len(fit.names) + 1)
-    table = table.assign(block=block, name=name, rank=rank)[~is_shared | (table["k"] == 0)]
+    table = table.assign(block=block, name=name, rank=rank)
+    # A smooth term's curves mean nothing one by one.
+    curves = [
+        d.names[at] for d in fit.variant.designs for own in d.penalised.values() for at in own
+    ]
+    table = table[(~is_shared | (table["k"] == 0)) & ~term.isin(curves)]
     return table.sort_values("rank", kind="stable")
 
 

@@ -5,20 +5,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mixreg.core.arguments import component_counts, seed_of, suggesting_keywords
-from mixreg.core.errors import warn
+from mixreg.core.arguments import component_counts, one_of, seed_of, suggesting_keywords
+from mixreg.core.errors import MixregError, warn
 from mixreg.formula import lazy
 from mixreg.formula.translator import caller_scope
 from mixreg.mixture.fit.control import Control
 from mixreg.regression import checks, notes
 from mixreg.regression.analysis import Analysis, Settings
 from mixreg.regression.data import starting
+from mixreg.regression.data.extras import Extras
 from mixreg.regression.data.prepared import prepare
 from mixreg.regression.data.remote import needs_memory
 from mixreg.regression.data.rows import RowArguments
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.origin import Origin
 from mixreg.regression.result import MixregResult
+from mixreg.regression.screening import screened
 from mixreg.selection import criteria
 
 DEFAULT_K = range(1, 10)
@@ -35,8 +37,14 @@ def mixreg(
     criterion: str | float = "slope",
     family: str = "gaussian",
     df: float | None = None,
+    inflate: float | None = None,
+    noise: bool = False,
+    censored: tuple[float | None, float | None] | None = None,
+    dispersion: str | None = None,
     groups: Any = None,
+    random: str | None = None,
     shared: str | None = None,
+    screen: str | None = None,
     case_weights: Any = None,
     importance_weights: Any = None,
     cov_type: str = "observed",
@@ -56,7 +64,8 @@ def mixreg(
     ----------
     formula : str or list of str
         The components' means, as in R. ``"y1 + y2 ~ x"`` and ``"cbind(y1, y2) ~ x"`` have a
-        vector response. Several formulas must have the same response.
+        vector response, and ``"Surv(time, event) ~ x"`` a censored time. ``s(x)`` is a smooth
+        term, here or in `weights`. Several formulas must have the same response.
     data : DataFrame
         From pandas, polars or Dask, or a dict of columns. Rows with a missing value in any column
         that the call uses are left out of every model.
@@ -73,14 +82,29 @@ def mixreg(
         heuristic), ``"jump"``, ``"ddse"``, ``"bic"``, ``"aic"``, ``"icl"``, ``"cv"``,
         ``"theorem"``, or a penalty κ per parameter on the scale of -log L, where 1 is AIC.
     family : str
-        ``"gaussian"``, ``"student"``, ``"poisson"``, or ``"binomial"`` with a response of 0 and 1
-        or ``cbind(successes, failures)``.
+        ``"gaussian"`` or ``"student"``; for counts ``"poisson"`` or ``"negbin"``; for positive
+        amounts ``"gamma"`` or ``"lognormal"``; or ``"binomial"``, with a response of 0 and 1 or
+        ``cbind(successes, failures)``.
     df : float, optional
         The degrees of freedom of Student components. By default each has its own, estimated.
+    inflate : float, optional
+        A value, usually 0, that has a point mass beside the K regressions. Its log-odds have the
+        terms of `weights`. For counts that is zero inflation, and otherwise a two-part model.
+    noise : bool
+        Whether to add a component that is uniform over the responses' range, to take the outliers.
+    censored : (lower, upper), optional
+        Limits at which a Gaussian or lognormal response is censored. Either may be None.
+    dispersion : str, optional
+        Terms in which the log of each component's spread is linear, such as ``"~ x"``.
     groups : str or array_like, optional
         Rows with the same value share one component, as repeated measures do.
+    random : str, optional
+        Terms with Gaussian random effects by group, within each component: ``"~ 1"`` or ``"~ t"``.
     shared : str, optional
         Terms with one coefficient for all components, such as ``"~ z"``.
+    screen : "lasso", optional
+        Let a lasso path propose subsets of the terms. Each is fitted without the penalty, and the
+        criterion chooses among the subsets and K together.
     case_weights : str or array_like, optional
         Frequencies: a row counts this whole number of times.
     importance_weights : str, array_like or the result of `densratio`, optional
@@ -124,7 +148,12 @@ def mixreg(
         progress,
     )
     workers, chosen_by = settings.workers(), criteria.checked(criterion)
-    call = checks.call_of(formula, by_row, settings.Ks, weights, covariance, family, df, shared)
+    extras = {name: arguments[name] for name in Extras._fields}
+    call = checks.call_of(
+        formula, by_row, settings.Ks, weights, covariance, family, df, shared, **extras
+    )
+    if screen is not None and one_of("screen", screen, ["lasso"]) and start is not None:
+        raise MixregError("start= cannot go with screen=, whose models have other terms.")
     if chosen_by == "cv" and lazy.is_lazy(data):
         raise needs_memory("Cross-validation")
 
@@ -133,13 +162,16 @@ def mixreg(
         fits_of = None
         if start is not None:
             start = starting.read_start(start, frame, prepared)
-            Ks = [starting.K_of_start(start, None if K is DEFAULT_K else settings.Ks)]
+            Ks = [starting.K_of_start(start, prepared, None if K is DEFAULT_K else settings.Ks)]
             settings, fits_of = (
                 replace(settings, Ks=Ks),
                 partial(starting.fits_from, start, prepared),
             )
         for kind in prepared.kinds:
-            checks.check_size(kind.model, settings.Ks[-1], len(prepared.data.rows.clean))
+            size = len(prepared.data.rows.clean), prepared.data.groups
+            checks.check_size(kind.model, settings.Ks[-1], *size)
+        if screen is not None:
+            prepared = screened(prepared, settings, workers)
         rows = (
             prepared.fitted_rows(kind, prepared.sample(kind, matrices)) for kind in prepared.kinds
         )

@@ -133,7 +133,7 @@ def test_densest_regions_match_a_search_over_a_grid(truth, level):
     sample, is_discrete = draw(truth, 12), truth.distribution.support.is_discrete
     pieces = Conditional.of(truth, sample).densest(level)
     step = 1 if is_discrete else 0.0005
-    grid = np.arange(-20, 200 if is_discrete else 60, step)
+    grid = np.arange(-20, 400 if is_discrete else 80, step)
     for row in range(12):
         density = reference(truth, sample.take([row]), "pdf", grid)
         falling = np.sort(density)[::-1]

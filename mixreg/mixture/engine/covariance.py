@@ -66,13 +66,13 @@ def constrain(structure: Structure, layout: Layout, space: Space) -> None:
 
 @inlined
 def update_covariances(
-    structure: Structure, hard: Floats, layout: Layout, space: Space, fresh: bool
+    structure: Structure, hard: Floats, layout: Layout, space: Space, fresh: bool, is_density: bool
 ) -> None:
     """Estimate the covariances from the scatter of the residuals, within their floors."""
     scatter, pivots, sums = space.scatter, space.variances, space.sums
     _factor_scatter(layout, sums, space.grams, scatter, pivots)
     # Under one volume and shape, a small component cannot collapse on its own.
-    can_collapse = layout.K > 1 and VARIABLE in (structure.volume, structure.shape)
+    can_collapse = is_density and layout.K > 1 and VARIABLE in (structure.volume, structure.shape)
     rotates = structure.orientation == VARIABLE and structure.shape == VARIABLE
     for k in range(layout.K):
         space.floored[k] = False

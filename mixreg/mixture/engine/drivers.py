@@ -35,11 +35,23 @@ def log_densities(
     """
 
 
-def update_spreads(family: Driver, layout: Layout, space: Space, fresh: bool) -> None:
-    """Write the spreads and tails of ``space.proposal``, from the scatter in ``space.grams``.
+def add_sums(
+    family: Driver,
+    layout: Layout,
+    theta: Floats,
+    constants: Floats,
+    work: Floats,
+    rows: int,
+    sums: Floats,
+) -> None:
+    """Add all that the regressions' updates need to `sums`, now that the posteriors are known."""
 
-    Unless the run is `fresh`, the result must fit no worse than those of ``space.best``. A tail
-    that moves needs its entry of ``space.gradient``.
+
+def update_spreads(family: Driver, layout: Layout, space: Space, fresh: bool) -> None:
+    """Write the spreads, slopes and tails of ``space.proposal``, from the scatter in its Grams.
+
+    Unless the run is `fresh`, the result must fit no worse than those of ``space.best``. A slope or
+    tail that moves needs its entry of ``space.gradient``.
     """
 
 
@@ -62,7 +74,7 @@ def add_gate_sums(
 def gate_step(gate: Gate, layout: Layout, space: Space) -> None:
     """Add a Newton step to the gate of ``space.proposal``.
 
-    A gate with a penalty also takes the penalty's gradient from ``space.gradient``.
+    A gate with a penalty, or with a ridge in `space`, takes its gradient from ``space.gradient``.
     """
 
 

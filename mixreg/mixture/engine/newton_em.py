@@ -13,7 +13,7 @@ from typing import Any
 
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import entry, inlined, kernel
-from mixreg.mixture.engine import drivers, gate_steps, quasi_newton, regression
+from mixreg.mixture.engine import drivers, gate_steps, quasi_newton, regression, ridge
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import LLF, SIZE, Layout
@@ -67,7 +67,7 @@ def advance(
         if cursor.newton > 0:
             updating, stepping = True, gate_steps.judge(gate, layout, schedule, space)
         else:
-            llf = space.sums[0, LLF] - drivers.gate_penalty(gate, layout, space.trial)
+            llf = space.sums[0, LLF] - gate_steps.penalty(gate, layout, space, space.trial)
             updating = _judge(layout, schedule, space, run, llf, traces[cursor.run])
             if updating:
                 _update_components(family, sharing, layout, space, run.kind != FEASIBLE)
@@ -83,7 +83,7 @@ def advance(
             _choose_trial(layout, schedule, space, run)
         if run.status != RUNNING:
             copy(thetas[cursor.run], space.best)
-            run.penalty = drivers.gate_penalty(gate, layout, space.best)
+            run.penalty = gate_steps.penalty(gate, layout, space, space.best)
             cursor.run += 1
             if cursor.run == len(runs):
                 return True
@@ -142,8 +142,11 @@ def _update_components(
                 space.gradient[k, j] = 0.0
         return
     regression.load_grams(layout, space.sums, space.grams)
+    ridge.pull(layout, space)
+    regression.eliminate_own(layout, space.grams)
     regression.share_step(sharing, layout, space)
     regression.own_step(layout, space.grams, space.proposal)
+    ridge.restore_scatter(layout, space)
     drivers.update_spreads(family, layout, space, fresh)
 
 
@@ -184,7 +187,7 @@ def _choose_trial(layout: Layout, schedule: Schedule, space: Space, run: Any) ->
 
 @inlined
 def _write_step(layout: Layout, space: Space, pinned: int) -> None:
-    for k in range(layout.K):
+    for k in range(layout.total):
         for j in range(layout.tail_at + 1):
             space.step[k, j] = space.proposal[k, j] - space.best[k, j]
             if pinned >> k & 1 and j >= layout.spread_at:
@@ -196,9 +199,10 @@ def _safe_length(
     layout: Layout, best: Floats, direction: Floats, floors: Floats, length: float
 ) -> float:
     # Shorten a step that moves any parameter far. One that would cross a floor gets length 0.
-    for k in range(layout.K):
+    for k in range(layout.total):
         for j in range(layout.tail_at + 1):
-            allowed = 3.0 + 0.5 * abs(best[k, j]) if j < layout.spread_at else 1.0
+            is_log = layout.spread_at <= j < layout.slope_at or j == layout.tail_at
+            allowed = 1.0 if is_log else 3.0 + 0.5 * abs(best[k, j])
             length = min(length, allowed / abs(direction[k, j]))
     for k in range(layout.K):
         for a in range(layout.p):

@@ -28,10 +28,10 @@ def write_gradient(
 ) -> None:
     """Write the log-likelihood's gradient in the gate, the coefficients and the spread."""
     p, q = layout.p, layout.q
-    for k in range(layout.K):
+    for k in range(layout.total):
         for j in range(layout.spread_at):
             gradient[k, j] = sums[k, layout.gradient_at + j] if j < layout.r else 0.0
-        for a in range(p):
+        for a in range(p if k < layout.K else 0):
             # Row a of T makes an uncorrelated residual. The first row of `spare` gathers its
             # products with the design and with the residuals.
             row, first = layout.spread_at + a * layout.spread_stride, a if layout.diagonal else 0

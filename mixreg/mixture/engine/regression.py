@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from mixreg.core.arrays import Floats
-from mixreg.core.compiled import implements, kernel
-from mixreg.mixture.engine.layout import SIZE, Layout
-from mixreg.mixture.engine.linear import back_substitute, eliminate
+from mixreg.core.compiled import implements, inlined, kernel
+from mixreg.mixture.engine.layout import EXTRAS, SIZE, TILE, Layout
+from mixreg.mixture.engine.linear import add_tile, back_substitute, eliminate, multiply, tile_lines
 from mixreg.mixture.engine.state import Space
 
 
@@ -30,8 +30,33 @@ def share_step(sharing: Sharing, layout: Layout, space: Space) -> None:
 
 
 @kernel
+def add_grams(layout: Layout, work: Floats, rows: int, sums: Floats) -> None:
+    """Add each regression's size, extras and Gram matrix over a block of rows to the sums."""
+    q, side, spare = layout.q, layout.gram_side, layout.spare_line
+    for k in range(layout.K):
+        sums[k, SIZE] += multiply(work, rows, spare, layout.posterior_line + k, layout.weight_line)
+        if layout.frozen:
+            continue
+        for j in range(layout.floors):
+            line, at = layout.gate_line - layout.floors + j, EXTRAS + layout.extras + j
+            sums[k, at] += multiply(work, rows, spare + 1, spare, line)
+        # The first extra comes last, to leave the regression's weights on the second spare line.
+        for extra in range(layout.extras - 1, -1, -1):
+            line = layout.extra_line + k * layout.extras + extra
+            sums[k, EXTRAS + extra] += multiply(work, rows, spare + 1, spare, line)
+        weight = spare + (layout.extras > 0)
+        shift = layout.residual_line + k * layout.p - q
+        for a in range(0, side, TILE):
+            left = tile_lines(a, q, shift)
+            for b in range(0, a + 1, TILE):
+                if b < q or b == a or not layout.diagonal:
+                    right, at = tile_lines(b, q, shift), layout.gram_at + a * side + b
+                    add_tile(work, rows, weight, left, right, sums, k, at, side)
+
+
+@kernel
 def load_grams(layout: Layout, sums: Floats, grams: Floats) -> None:
-    """Copy each Gram matrix out of the sums, and eliminate the component's own columns."""
+    """Copy each Gram matrix out of the sums."""
     size = layout.q + layout.p
     for k in range(layout.K):
         for a in range(size):
@@ -41,7 +66,13 @@ def load_grams(layout: Layout, sums: Floats, grams: Floats) -> None:
             # The design has unit variance, so this column is absent from the component.
             if grams[k, a, a] < 1e-13 * sums[k, SIZE]:
                 grams[k, a, a] = 0.0
-        eliminate(grams, k, size, layout.own)
+
+
+@inlined
+def eliminate_own(layout: Layout, grams: Floats) -> None:
+    """Eliminate each component's own columns from its Gram matrix."""
+    for k in range(layout.K):
+        eliminate(grams, k, layout.q + layout.p, layout.own)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.simd import aligned_lines
 from mixreg.mixture.engine.gate import Gate
-from mixreg.mixture.engine.layout import BLOCK, TILE, Layout
+from mixreg.mixture.engine.layout import BLOCK, Layout
 
 MEMORY = 10
 """Steps that BFGS keeps: each one's move, and its changes in the gradient and in the EM step."""
@@ -24,7 +24,7 @@ RUN = np.dtype(
         *((name, "i8") for name in ("kind", "status", "iterations", "floored")),
     ]
 )
-"""The record of one start. Its `llf` is net of the gate's `penalty`, and `floored` has a bit for
+"""The record of one start. Its `llf` is net of the `penalty`, and `floored` has a bit for
 each component that rests on a floor."""
 
 CURSOR = np.dtype(
@@ -78,28 +78,34 @@ class Space(NamedTuple):
     floored: Bools
     system: Floats
     gate_memory: Floats
+    ridge: Floats
     cursor: Any
     total_weight: float
 
 
 def allocate(
-    layout: Layout, gate: Gate, groups: int, rows: int, total_weight: float | None
+    layout: Layout,
+    gate: Gate,
+    groups: int,
+    rows: int,
+    total_weight: float | None,
+    ridge: Floats | None = None,
 ) -> Space:
     """Return the arrays for a model, with room for `groups` and for a report on `rows`.
 
     Without a `total_weight`, there is room for a pass but not for the updates.
     """
-    K, p, q = layout.K, layout.p, layout.q
+    K, p, q = layout.total, layout.p, layout.q
     updated = 0 if total_weight is None else K
     points = np.zeros((8 + (3 * MEMORY if updated else 0), K, layout.tail_at + 1))
-    side = max(gate.system_side(K), p * (q - layout.own) + 1) if updated else 0
+    side = max(gate.system_side(K), p * (q - layout.own) + 1, layout.slopes + 2) if updated else 0
     return Space(
         **dict(zip(Space._fields, points[:8], strict=False)),
         memory=points[8:],
         bends=np.zeros((MEMORY, 2)),
         sums=np.zeros((K, layout.gram_at + layout.gram_side**2)),
         curvature=np.zeros(gate.curvature_shape(K)),
-        work=aligned_lines(layout.spare_line + 2 + TILE, BLOCK),
+        work=aligned_lines(layout.lines, BLOCK),
         constants=np.zeros((K, p + 2)),
         groups=np.zeros((groups, K)),
         report=np.empty((K + 1, rows)),
@@ -111,6 +117,7 @@ def allocate(
         floored=np.zeros(K, dtype=bool),
         system=np.zeros((1, side, side)),
         gate_memory=np.zeros((K, 2 * layout.r)),
+        ridge=np.zeros((0 if ridge is None else K, layout.r + q)) + (0 if ridge is None else ridge),
         cursor=np.zeros(1, CURSOR),
         total_weight=total_weight or 0.0,
     )

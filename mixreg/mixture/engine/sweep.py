@@ -10,8 +10,8 @@ from mixreg.core.simd import WIDE, Pack, exp, fill, larger, load, log, store, to
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.gate import Gate
-from mixreg.mixture.engine.layout import BLOCK, EXTRAS, LLF, SIZE, TILE, Layout
-from mixreg.mixture.engine.linear import add_tile, clear, multiply, tile_lines
+from mixreg.mixture.engine.layout import BLOCK, LLF, Layout
+from mixreg.mixture.engine.linear import clear
 from mixreg.mixture.engine.state import Space
 
 # What a pass is asked for: any sum of these.
@@ -33,7 +33,7 @@ def sweep(
         clear(space.curvature)
     drivers.prepare_densities(family, layout, theta, constants)
     has_components = wanted & COMPONENTS != 0
-    grouped = has_components and layout.group_line >= 0
+    grouped = has_components and (layout.pools or wanted & GIVEN != 0)
     # The rows of a group share a component, so a first round adds up their log-densities.
     rounds = 2 if grouped and not wanted & GIVEN else 1
     if rounds == 2:
@@ -44,6 +44,7 @@ def sweep(
             rows = _load_block(layout, table, start, count, work)
             if has_components:
                 drivers.log_densities(family, layout, theta, constants, work, rows)
+                _add_known(layout, work, rows)
             if grouped:
                 _pool_groups(layout, work, count, space.groups, table, remaining == 2)
             if remaining == 2:
@@ -56,7 +57,7 @@ def sweep(
                 curved = wanted & CURVATURE != 0
                 drivers.add_gate_sums(gate, layout, work, rows, sums, space.curvature, curved)
                 if has_components:
-                    _add_component_sums(layout, work, rows, sums)
+                    drivers.add_sums(family, layout, theta, constants, work, rows, sums)
 
 
 @kernel
@@ -73,13 +74,25 @@ def _load_block(layout: Layout, table: Floats, start: int, count: int, work: Flo
     return rows
 
 
+@inlined
+def _add_known(layout: Layout, work: Floats, rows: int) -> None:
+    shift = layout.known_line + layout.total - layout.K
+    for k in range(layout.total if layout.known_line >= 0 else 0):
+        line = layout.posterior_line + k
+        for i in range(0, rows, WIDE):
+            if k < layout.K:
+                store(work, line, i, load(work, line, i) + load(work, shift, i))
+            else:
+                store(work, line, i, load(work, layout.known_line + k - layout.K, i))
+
+
 @kernel
 def _pool_groups(
     layout: Layout, work: Floats, count: int, groups: Floats, table: Floats, adding: bool
 ) -> None:
     for i in range(count):
         group = int(work[layout.group_line, i] - table[layout.group_line, 0])
-        for k in range(layout.K):
+        for k in range(layout.total):
             if adding:
                 groups[group, k] += work[layout.posterior_line + k, i]
             else:
@@ -89,7 +102,7 @@ def _pool_groups(
 @kernel
 def _weigh_components(layout: Layout, work: Floats, rows: int, has_components: bool) -> float:
     # Scores become mixing weights, and log-densities become posteriors, in place.
-    prior, posterior, K = layout.prior_line, layout.posterior_line, layout.K
+    prior, posterior, K = layout.prior_line, layout.posterior_line, layout.total
     llf = fill(0.0)
     for i in range(0, rows, WIDE):
         for k in range(K):
@@ -127,29 +140,7 @@ def _report(
     layout: Layout, work: Floats, start: int, count: int, report: Floats, has_components: bool
 ) -> None:
     first = layout.posterior_line if has_components else layout.prior_line
-    for k in range(layout.K + 1):
-        line = first + k if k < layout.K else layout.spare_line
+    for k in range(layout.total + 1):
+        line = first + k if k < layout.total else layout.spare_line
         for i in range(0, count, WIDE):
             store(report, k, start + i, load(work, line, i))
-
-
-@kernel
-def _add_component_sums(layout: Layout, work: Floats, rows: int, sums: Floats) -> None:
-    q, side, spare = layout.q, layout.gram_side, layout.spare_line
-    for k in range(layout.K):
-        sums[k, SIZE] += multiply(work, rows, spare, layout.posterior_line + k, layout.weight_line)
-        for j in range(layout.floors):
-            line, at = layout.gate_line - layout.floors + j, EXTRAS + layout.extras + j
-            sums[k, at] += multiply(work, rows, spare + 1, spare, line)
-        # The first extra comes last, to leave the regression's weights on the second spare line.
-        for extra in range(layout.extras - 1, -1, -1):
-            line = layout.extra_line + k * layout.extras + extra
-            sums[k, EXTRAS + extra] += multiply(work, rows, spare + 1, spare, line)
-        weight = spare + (layout.extras > 0)
-        shift = layout.residual_line + k * layout.p - q
-        for a in range(0, side, TILE):
-            left = tile_lines(a, q, shift)
-            for b in range(0, a + 1, TILE):
-                if b < q or b == a or not layout.diagonal:
-                    right, at = tile_lines(b, q, shift), layout.gram_at + a * side + b
-                    add_tile(work, rows, weight, left, right, sums, k, at, side)

@@ -13,6 +13,7 @@ from mixreg.mixture.engine.covariance import update_covariances
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.layout import EXTRAS, SIZE, Layout
 from mixreg.mixture.engine.linear import combination
+from mixreg.mixture.engine.regression import add_grams
 from mixreg.mixture.engine.state import Space
 from mixreg.mixture.families.family import Component, Derivatives, Family, Marginals, Spread, Terms
 from mixreg.mixture.sample import Sample
@@ -105,9 +106,21 @@ class Elliptical(Family):
                         store(work, layout.extra_line + 2 * k, i, -2.0 * found[1])
                         store(work, layout.extra_line + 2 * k + 1, i, found[2])
 
+        @implements(drivers.add_sums, cls.driver_type)
+        def add_sums(
+            family: Driver,
+            layout: Layout,
+            theta: Floats,
+            constants: Floats,
+            work: Floats,
+            rows: int,
+            sums: Floats,
+        ) -> None:
+            add_grams(layout, work, rows, sums)
+
         @implements(drivers.update_spreads, cls.driver_type)
         def update(family: Driver, layout: Layout, space: Space, fresh: bool) -> None:
-            update_covariances(family.structure, family.floors, layout, space, fresh)
+            update_covariances(family.structure, family.floors, layout, space, fresh, True)
             if has_tail:
                 p, at = layout.p, layout.tail_at
                 for k in range(layout.K):

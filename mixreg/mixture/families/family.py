@@ -74,13 +74,17 @@ class Marginals(NamedTuple):
 
 
 class Component(NamedTuple):
-    """One component, with its covariance as variances along axes. Ω turns each of the `planes`."""
+    """One component, with its covariance as variances along axes. Ω turns each of the `planes`.
+
+    Its `slopes` are those of the log-variance, or else the covariance of its random effects.
+    """
 
     coef: Floats
     axes: Floats
     variances: Floats
     planes: tuple[Ints, ...]
     df: float
+    slopes: Floats
 
     def predictor(self, sample: Sample) -> Floats:
         """Return the linear predictor, (p, n)."""
@@ -90,11 +94,19 @@ class Component(NamedTuple):
 class Derivatives(NamedTuple):
     """Of one component's log-density: a column of scores per row, and the weighted Hessian.
 
-    The parameters are the coefficients (p × q), the spread's coordinates, then any free tail.
+    The parameters are the coefficients (p × q), the spread's coordinates, any slopes, and any tail.
     """
 
     scores: Floats
     hessian: Floats
+
+
+class Sizes(NamedTuple):
+    """The family's lines of the table, its slopes per component, and its scratch lines."""
+
+    lines: int
+    slopes: int
+    scratch: int
 
 
 @dataclass(frozen=True)
@@ -112,17 +124,17 @@ class Family(ABC):
     has_trials: ClassVar[bool] = False
     """Whether a response of two columns means successes and failures."""
     is_elliptical: ClassVar[bool] = False
-    """Whether the response may be a vector, and may be shifted and scaled."""
+    """Whether the response may be a vector, with the closed-form update of a covariance."""
+    is_mixed: ClassVar[bool] = False
+    """Whether there are random effects, so that a group is one column of the table."""
     seed_scale: ClassVar[float] = 0.2
     """The scale of a random start's components, relative to the spread of the data."""
     least_sigma: ClassVar[float] = 1e-4
-    """Below this spread, relative to any scale of the data, the log-density loses its digits."""
     least_share: ClassVar[float] = 0.0
-    """A model with a smaller component is fitted, but no criterion chooses it."""
+    """A model with a smaller component is fitted, but the default never chooses it."""
 
-    # What `Scalar` and `Elliptical` supply: the lines of the table that `table_lines` fills, those
-    # that the kernel writes for each component, and the type that selects the kernels.
-    own_lines: ClassVar[int] = 0
+    # What `Scalar` and `Elliptical` supply: the lines that the kernel writes for each component,
+    # and the type that selects the kernels.
     extras: ClassVar[int] = 0
     driver_type: ClassVar[Any]
 
@@ -150,6 +162,19 @@ class Family(ABC):
     def driver(self, structure: Structure, floors: Floats) -> Driver:
         """Return the named tuple that selects the family's kernels."""
         return self.driver_type(structure, floors, *self.tail_range)
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether the response may be shifted and scaled."""
+        return self.link is IDENTITY
+
+    def sizes(self, q: int, spread_columns: int) -> Sizes:
+        """Return the room that the kernels need, given the columns of the two designs."""
+        return Sizes(0, 0, 0)
+
+    def sigma_floor(self, sample: Sample) -> float:
+        """Return the spread below which the log-density loses its digits, in the data's scale."""
+        return self.least_sigma
 
     @property
     def free_tails(self) -> int:
@@ -185,6 +210,10 @@ class Family(ABC):
     @abstractmethod
     def variance(self, marginals: Marginals) -> Floats:
         """Return the components' variances."""
+
+    def mean_below(self, marginals: Marginals, y: Floats) -> Floats:
+        """Return the components' E[Y; Y ≤ y]. Only a family that can be censored has it."""
+        raise NotImplementedError
 
     @abstractmethod
     def density(self, marginals: Marginals, y: Floats) -> Floats:

@@ -30,6 +30,10 @@ class Gaussian(Elliptical):
     def variance(self, marginals: Marginals) -> Floats:
         return marginals.scale**2
 
+    def mean_below(self, marginals: Marginals, y: Floats) -> Floats:
+        lost = marginals.scale**2 * self.density(marginals, y)
+        return marginals.predictor * self.cdf(marginals, y) - lost
+
     def cdf(self, marginals: Marginals, y: Floats, upper: bool = False) -> Floats:
         return special.ndtr((y - marginals.predictor) * ((-1 if upper else 1) / marginals.scale))
 

@@ -11,11 +11,11 @@ from mixreg.core.errors import MixregError
 from mixreg.core.partitions import InMemory, Partitions
 from mixreg.core.workers import Workers
 from mixreg.mixture.engine.covariance import VARIABLE
-from mixreg.mixture.engine.layout import coefficients
+from mixreg.mixture.engine.layout import coefficients, slopes
 from mixreg.mixture.engine.state import Schedule
 from mixreg.mixture.fit.control import Control
 from mixreg.mixture.fit.rounding import Resolution
-from mixreg.mixture.fit.scaling import Factors, Scaling, Totals
+from mixreg.mixture.fit.scaling import DegenerateResponse, Factors, Scaling, Totals
 from mixreg.mixture.fit.starts import Starts
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.mixture import Mixture
@@ -27,6 +27,8 @@ from mixreg.mixture.sample import Sample
 # Either grows with the dimension of the model.
 HEAT_ROWS, HEAT_ROWS_PER_PARAMETER = 512, 12
 SEARCH_ROWS, SEARCH_ROWS_PER_PARAMETER = 8192, 50
+# Per row. The search gives a smooth term of two components about five degrees of freedom in each.
+FIRST_RIDGE = 1 / 300
 
 
 def partition(data: Sample | Partitions, model: Model, K: int, workers: Workers) -> Partitions:
@@ -53,6 +55,8 @@ class Problem:
         The same rows in the user's units.
     extremes : ndarray, (2, p)
         The range of each response on the scale of the predictor, less any offset.
+    roughness : ndarray, optional
+        The shape of the ridge on smooth terms, whose strength each fit then tunes.
     """
 
     scaling: Scaling
@@ -65,6 +69,7 @@ class Problem:
     raw: Sample
     resolutions: list[Resolution]
     extremes: Floats
+    roughness: Floats | None = None
 
     @classmethod
     def of(
@@ -97,24 +102,24 @@ class Problem:
         if raw.groups is not None:
             raw = raw.take(np.lexsort([raw.y[0], raw.groups]))
         raw = raw.take_units(rng.permutation(raw.fixed_order()))
+        raw = model.encoded(raw)
         floors, resolutions = np.zeros(model.p), []
         if model.family.spread:
-            linked = model.family.linked_response(raw)
-            resolutions = [
-                Resolution.of(raw, *each)
-                for each in zip(linked, factors.residual_sd(scaling.base), strict=True)
-            ]
+            # Only a density can gain from a spike, and only on the values that it sees.
+            seen = raw.is_regressed if raw.sides is None else raw.is_regressed & (raw.sides == 0)
+            observed = raw if seen.all() else raw.take(np.flatnonzero(seen))
+            if not len(observed):
+                raise DegenerateResponse(0, "is censored in every row")
+            linked = model.family.linked_response(observed)
+            pairs = zip(linked, factors.residual_sd(scaling.base), strict=True)
+            if not model.family.support.is_discrete:
+                resolutions = [Resolution.of(observed, *each) for each in pairs]
             # Even an exact fit keeps a spread just above the error of the arithmetic.
-            floors = np.maximum(
-                model.family.least_sigma * scaling.scales, 1e-15 * np.abs(linked).max(axis=1)
-            )
-            floors = (
-                np.maximum(
-                    floors, [max(each.everywhere, control.min_sigma) for each in resolutions]
-                )
-                ** 2
-            )
-            inner = replace(inner, heaped=any(len(each.values) for each in resolutions))
+            least = model.family.sigma_floor(raw) * scaling.scales
+            floors = np.maximum(least, 1e-15 * np.abs(linked).max(axis=1)).clip(control.min_sigma)
+            floors = np.maximum(floors, [each.everywhere for each in resolutions] or 0) ** 2
+            is_heaped = any(len(each.values) for each in resolutions)
+            inner = replace(inner, heaped=is_heaped and not model.family.is_mixed)
 
         sample = _inner(inner, scaling, resolutions, raw)
         if control.ridge and isinstance(inner.gate, Logistic):
@@ -126,7 +131,7 @@ class Problem:
             tables = partitions.transform(partial(_table, inner, scaling, resolutions))
             tables = tables.kept(8 * totals.rows * inner.layout(1).residual_line)
             whole = replace(search, data=tables, total_weight=totals.weight)
-        return cls(
+        problem = cls(
             scaling,
             totals,
             factors.design_mean,
@@ -138,6 +143,18 @@ class Problem:
             resolutions,
             factors.extremes,
         )
+        if not model.blocks:
+            return problem
+        roughness = scaling.roughness(model)
+        return replace(problem.ridged(roughness * FIRST_RIDGE * totals.weight), roughness=roughness)
+
+    def ridged(self, ridge: Floats | None) -> Self:
+        """Return the problem with this ridge, as `Runner` takes it, which no fit then tunes."""
+        whole = replace(self.whole, ridge=ridge)
+        if self.search is self.whole:
+            return replace(self, whole=whole, search=whole, roughness=None)
+        search = _in_proportion(whole, self.table, self.search.total_weight)
+        return replace(self, whole=whole, search=search, roughness=None)
 
     @property
     def model(self) -> Model:
@@ -158,9 +175,11 @@ class Problem:
             rows = int(self.sample.groups.searchsorted(last, side="right"))
         if not self.control.subsample or 2 * rows > len(self.sample):
             return self.search
-        table = self.table[:, :rows].copy()
-        weight = float(table[self.model.layout(K).weight_line].sum())
-        return replace(self.search, data=table, total_weight=weight)
+        columns = (
+            len(self.sample.take(slice(rows)).unit_starts) if self.model.family.is_mixed else rows
+        )
+        weight = float(self.sample.row_weights[:rows].sum())
+        return _in_proportion(self.search, self.table[:, :columns].copy(), weight)
 
     def schedule(self, iterations: int, tolerance: float = 0.0) -> Schedule:
         """Return a schedule that steps as the control says."""
@@ -181,7 +200,10 @@ class Problem:
         spread = 1 if model.family.spread else 0
         if model.structure.shape == model.structure.orientation == VARIABLE:
             spread *= model.p
-        needed = max(K * (model.q - model.shared + spread), np.ceil(model.n_params(K) / model.p))
+        free = replace(
+            model, q=model.q - sum(number >= 0 for number in model.blocks[model.gate.columns :])
+        )
+        needed = max(K * (free.q - free.shared + spread), np.ceil(free.n_params(K) / model.p))
         # With few rows that count many times, as in a table of counts, both numbers matter.
         if max(totals.rows, totals.weight) < needed or totals.rows < K:
             need = f"{model.n_params(K):g} parameters need {needed:g} rows"
@@ -201,20 +223,25 @@ class Problem:
         layout = self.model.layout(mixture.K)
         theta = self.scaling.inner(mixture).theta(layout)
         # The iteration moves shared coefficients together, so they must start together.
-        shared = coefficients(layout, theta)[..., layout.own :]
-        shared[:] = shared.mean(axis=0)
+        own = theta[: layout.K]
+        is_tied = self.model.structure.volume != VARIABLE
+        for shared in (
+            coefficients(layout, own)[..., layout.own :],
+            slopes(layout, own[: layout.K * is_tied]),
+        ):
+            shared[:] = shared.sum(axis=0) / layout.K
         return theta
 
     def theta_from_posteriors(self, sample: Sample, posteriors: Floats) -> Floats:
         """Return the parameters that posteriors (n, K) for the rows of a raw sample lead to."""
         table = self.model.table(self.inner(sample))
         by_unit = np.add.reduceat(posteriors, sample.unit_starts)
-        theta = Starts(self.model, self.table).pooled(posteriors.shape[1])
+        theta = Starts(self.model, self.table).pooled(posteriors.shape[1] - self.model.n_fixed)
         # A row with no label counts for nothing at this step.
-        layout = self.model.layout(1)
-        table[layout.weight_line : layout.unit_line + 1] *= np.repeat(
-            by_unit.any(axis=1), np.diff(sample.unit_starts, append=len(sample))
-        )
+        layout, is_labelled = self.model.layout(1), by_unit.any(axis=1)
+        if not self.model.family.is_mixed:
+            is_labelled = is_labelled.repeat(np.diff(sample.unit_starts, append=len(sample)))
+        table[layout.weight_line : layout.unit_line + 1] *= is_labelled
         return replace(self.whole, data=table).from_posteriors(by_unit, theta)
 
     def in_units(self, llf: Floats | float) -> Floats:
@@ -222,7 +249,14 @@ class Problem:
         return llf - self.totals.weight * np.log(self.scaling.scales).sum()
 
 
+def _in_proportion(runner: Runner, table: Floats, weight: float) -> Runner:
+    # On a part of the data, a ridge must weigh as much against each row as it does on the whole.
+    ridge = None if runner.ridge is None else runner.ridge * weight / runner.total_weight
+    return replace(runner, data=table, total_weight=weight, ridge=ridge)
+
+
 def _inner(model: Model, scaling: Scaling, resolutions: list[Resolution], sample: Sample) -> Sample:
+    sample = model.encoded(sample)
     inner = scaling.inner_sample(model, sample)
     if not model.heaped:
         return inner
@@ -245,7 +279,11 @@ def _thin(
     if share == 1:
         return sample
     inner, starts = scaling.inner_sample(model, sample), sample.unit_starts
-    parts = [inner.design, inner.gate_design, *([inner.y] if model.family.is_elliptical else [])]
+    parts = [
+        inner.design,
+        inner.gate_design,
+        *([inner.y * inner.is_regressed] if model.family.is_scaled else []),
+    ]
     oddness = np.mean([(lines**2).mean(axis=0) for lines in parts if len(lines)], axis=0)
     weights = sample.row_weights[starts]
     chances = share * weights * totals.units / totals.unit_weight

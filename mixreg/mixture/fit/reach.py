@@ -12,8 +12,8 @@ from mixreg.core.arrays import Floats
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.sample import Sample
 
-# So many sigmas beyond the responses, or so far on the scale of a link, a component gives the
-# fitted rows no density. The limits therefore leave the likelihood as it is.
+# So many sigmas beyond the responses, and so much more on the scale of a link, a component gives
+# the fitted rows no density. The limits therefore leave the likelihood as it is.
 SIGMAS, LINKED = 6.0, 1.0
 MOST_DRAG = 0.1  # of the response's range
 
@@ -21,9 +21,12 @@ MOST_DRAG = 0.1  # of the response's range
 def limited(mixture: Mixture, sample: Sample, extremes: Floats) -> Mixture:
     """Stop a component just beyond the responses' `extremes`, if it drags a mean past them."""
     family = mixture.distribution
-    if mixture.K == 1 or family.has_trials:
+    # Where the spread varies or rows are censored, no limit is sure to leave the likelihood alone.
+    is_plain = sample.sides is None and sample.spread_design is None
+    if mixture.K == 1 or family.has_trials or not is_plain:
         return mixture
-    margins = SIGMAS * np.linalg.norm(mixture.sigma, axis=2) if family.is_elliptical else LINKED
+    sigmas = np.linalg.norm(mixture.sigma, axis=2) * (family.spread is not None)
+    margins = SIGMAS * sigmas + LINKED * (not family.is_scaled)
     limits, weights = np.full((2, *mixture.coef.shape[:2]), np.inf), None
     limits[0] *= -1
     predictors = mixture.coef @ sample.design
@@ -32,7 +35,7 @@ def limited(mixture: Mixture, sample: Sample, extremes: Floats) -> Mixture:
         allowed = MOST_DRAG * np.ptp(family.link.inverse(extremes), axis=0)
         if (sign * (predictors - limit[..., None])).max() > 0:
             if weights is None:
-                weights = mixture.mixing_weights(replace(sample, groups=None)).T[:, None]
+                weights = mixture.mixing_weights(replace(sample, groups=None)).T[: mixture.K, None]
             with np.errstate(over="ignore"):
                 excess = sign * (
                     family.link.inverse(predictors) - family.link.inverse(limit)[..., None]

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixreg.core.arrays import Floats
+from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture.engine import state
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.reach import limited
+from mixreg.mixture.fit.smoothing import penalised_parameters, smoothed
 from mixreg.mixture.fit.starts import Starts
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run
@@ -52,6 +53,9 @@ class Fit:
         For each kind of start, the log-likelihoods per row after the first iterations.
     rivals : dict
         For each kind of start that did not win, the best mixture that it led to.
+    ridge, edf : ndarray, (components, r + q), optional
+        With smooth terms, the ridge on each of the engine's columns, and its share of the effective
+        dimension. A column with no ridge has 0 for both.
     names : tuple of str
         What the user calls the components. One with no name, or "", has its number.
     baseline : int
@@ -74,6 +78,8 @@ class Fit:
     posterior_entropy: float = np.nan
     names: tuple[str, ...] = ()
     baseline: int = 0
+    ridge: Floats | None = None
+    edf: Floats | None = None
 
     @property
     def relative_entropy(self) -> float:
@@ -82,10 +88,23 @@ class Fit:
             return 1.0 if len(self.sizes) else np.nan
         return max(0.0, 1 - self.posterior_entropy / self.sizes.sum() / np.log(len(self.sizes)))
 
+    def reordered(self, order: Ints) -> "Fit":
+        """Return the same fit with its regressions in this order."""
+        assert self.mixture is not None
+        whole = np.r_[order, self.K : len(self.sizes)]
+        return replace(
+            self,
+            mixture=self.mixture.reordered(order),
+            floored=tuple(new for new, old in enumerate(order.tolist()) if old in self.floored),
+            sizes=self.sizes[whole],
+            ridge=None if self.ridge is None else self.ridge[whole],
+            edf=None if self.edf is None else self.edf[whole],
+        )
+
     @property
     def smallest_share(self) -> float:
-        """The share of the units in the smallest component."""
-        return float(self.sizes.min() / self.sizes.sum()) if len(self.sizes) else np.nan
+        """The share of the units in the smallest regression."""
+        return float(self.sizes[: self.K].min() / self.sizes.sum()) if len(self.sizes) else np.nan
 
 
 def search(problem: Problem, Ks: Sequence[int], seed: int) -> list[Fit]:
@@ -99,7 +118,7 @@ def search(problem: Problem, Ks: Sequence[int], seed: int) -> list[Fit]:
 def refit(problem: Problem, theta: Floats, origin: str = "given") -> Fit:
     """Iterate from one start, on all the data."""
     runs = problem.whole.run([theta], state.RAW, problem.final_schedule).ranked(origin, 1)
-    return _fit(problem, len(theta), runs[0].unpenalised() if runs else None)
+    return _fit(problem, problem.model.K_of(theta), runs[0].unpenalised() if runs else None)
 
 
 class _Race(NamedTuple):
@@ -261,7 +280,8 @@ class _Search:
             )
             ranked = (batch.ranked(run.origin, 1) for run, batch in zip(runs, ended, strict=True))
             runs = sorted(chain(*ranked), key=lambda run: -run.llf)[:kept]
-        winners |= self._converge([run for run in runs if run.llf > winners[len(run.theta)].llf])
+        K_of = self.problem.model.K_of
+        winners |= self._converge([run for run in runs if run.llf > winners[K_of(run.theta)].llf])
 
     def _converge(self, runs: list[Run]) -> dict[int, Run]:
         problem = self.problem
@@ -286,7 +306,7 @@ class _Search:
         for run, batch in zip(runs, ended, strict=True):
             for final in batch.ranked(run.origin, 1):
                 earlier = run.trace[: -1 if continues else 0]
-                winners[len(run.theta)] = final.unpenalised()._replace(
+                winners[problem.model.K_of(run.theta)] = final.unpenalised()._replace(
                     trace=np.concatenate([earlier, final.trace])
                 )
         return winners
@@ -294,7 +314,7 @@ class _Search:
     def _regrow(self, smaller: Run, K: int) -> Run:
         # The smaller fit is a point of this model too, so the maximum cannot be lower.
         theta = smaller.theta
-        while len(theta) < K - 1:
+        while self.problem.model.K_of(theta) < K - 1:
             theta = self.starts.duplicate(theta)
         if self.problem.whole is self.problem.search:
             split, _ = self.track.run(_Race(K, SPLIT, theta))
@@ -320,21 +340,25 @@ def _fit(problem: Problem, K: int, run: Run | None, **details: Any) -> Fit:
     n_params = problem.model.n_params(K)
     if run is None:
         return Fit(K, n_params, "failed", "every start lost a component")
+    if problem.roughness is not None:
+        run, details["ridge"], details["edf"] = smoothed(problem, run)
+        n_params += details["edf"].sum() - penalised_parameters(problem.model, K)
     mixture = problem.mixture(run.theta)
     order = np.argsort(mixture.coef[:, 0] @ problem.design_mean, kind="stable")
     entropy, posterior_entropy, sizes = problem.whole.classify(run.theta)
     status = "converged" if run.status == state.CONVERGED else "stopped"
-    return Fit(
+    fit = Fit(
         K,
         n_params,
         "duplicate" if run.origin == "duplicate" else status,
         llf=float(problem.in_units(run.llf)),
-        mixture=limited(mixture.reordered(order), problem.raw, problem.extremes),
+        mixture=limited(mixture, problem.raw, problem.extremes),
         origin=run.origin,
-        floored=tuple(new for new, old in enumerate(order.tolist()) if run.floored >> old & 1),
+        floored=tuple(k for k in range(K) if run.floored >> k & 1),
         entropy=entropy,
         posterior_entropy=posterior_entropy,
-        sizes=sizes[order],
+        sizes=sizes,
         trace=problem.in_units(run.trace),
         **details,
     )
+    return fit.reordered(order)

@@ -4,13 +4,15 @@ import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture import runner
-from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances
+from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances, slopes
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.mixture import cholesky_factors
 from mixreg.mixture.model import Model
+from mixreg.mixture.sample import IMPOSSIBLE
 
 BIRTHS, SIDELINES = 12, 40
 NARROWING = 0.15
+PENALISED_POINTS, FIRST_FIXED_ODDS = 4, 0.1
 
 
 class Starts:
@@ -20,33 +22,51 @@ class Starts:
         self.model, self.table = model, table
         layout = model.layout(1)
         self._gate_lines = table[layout.gate_line : layout.weight_line]
-        self._level = model.gate.level(self._gate_lines)
-        responses = table[model.q : model.q + model.p]
+        self._level = np.zeros(layout.tail_at + 1)
+        self._level[: layout.r] = model.gate.level(self._gate_lines)
+        self._rows = np.arange(table.shape[1])
+        if layout.known_line >= 0:
+            self._rows = np.flatnonzero(table[layout.known_line + model.n_fixed] > IMPOSSIBLE / 2)
+        # Starts are drawn through as many rows as they have free coefficients, and a few more.
+        self._is_free = np.array(model.blocks[layout.r :] or [-1] * model.q)[: layout.own] < 0
+        self._points = min(layout.own, self._is_free.sum() + PENALISED_POINTS)
+        responses = table[model.q : model.q + model.p, self._rows]
         # Quartiles, since one outlier would dominate a standard deviation.
-        quartiles = np.sort(responses)[:, [table.shape[1] // 4, 3 * table.shape[1] // 4]]
+        quartiles = np.sort(responses)[:, [len(self._rows) // 4, 3 * len(self._rows) // 4]]
         self._spread = np.maximum(quartiles[:, 1] - quartiles[:, 0], 1e-3 * responses.std(axis=1))
         self._spread[self._spread == 0] = 1.0
 
     def pooled(self, K: int) -> Floats:
         """Return K copies of the least-squares fit, as a single set of parameters."""
-        theta = np.zeros((K, self.model.layout(K).tail_at + 1))
+        layout = self.model.layout(K)
+        theta = np.zeros((layout.total, layout.tail_at + 1))
         theta[:, -1] = np.log(FIRST_TAIL)
+        theta[K:] += np.log(K * FIRST_FIXED_ODDS) * self._level
+        if self.model.family.is_mixed:
+            m = layout.spread_columns
+            slopes(layout, theta)[:] = np.eye(m)[np.tril_indices(m)]
         return theta
 
     def random_regressions(self, K: int, count: int, rng: np.random.Generator) -> Floats:
         """Draw K regressions, each through as many random rows as it has coefficients."""
         layout, family = self.model.layout(K), self.model.family
         thetas = np.tile(self.pooled(K), (count, 1, 1))
-        rows = rng.integers(self.table.shape[1], size=(count, K, layout.own))
-        coefficients(layout, thetas)[..., : layout.own] = self._through(rows)
+        rows = self._random_rows(rng, count, K, self._points)
+        coefficients(layout, thetas[:, :K])[..., : layout.own] = self._through(rows)
         if family.spread:
-            log_variances(layout, thetas)[:] = 2 * np.log(family.seed_scale * self._spread)
+            # A fixed component would take every row from regressions with no width.
+            scale = max(family.seed_scale, 0.3 * (self.model.n_fixed > 0))
+            log_variances(layout, thetas)[:] = 2 * np.log(scale * self._spread)
         return thetas
 
     def splits(self, theta: Floats, rng: np.random.Generator) -> Floats:
         """Split each component in two: side by side, and again along the weights' covariates."""
-        layout, K = self.model.layout(len(theta)), len(theta)
-        roots = cholesky_factors(layout, theta)
+        layout = self.model.layout_of(theta)
+        K, roots = layout.K, cholesky_factors(layout, theta[: layout.K])
+        if self.model.family.is_mixed:
+            roots *= np.sqrt(1 + (slopes(layout, theta) ** 2).sum(axis=1))[:, None, None]
+        elif self.model.family.support.is_discrete:
+            roots = roots.clip(0.5, 1.0)
         moves = np.zeros((2, K, theta.shape[1]))
         shifts = coefficients(layout, moves)[..., : layout.own]
         jitter = rng.standard_normal(shifts.shape) / np.sqrt(max(1, layout.own))
@@ -62,89 +82,88 @@ class Starts:
 
     def births(self, theta: Floats, rng: np.random.Generator) -> Floats:
         """Add a narrow component through random rows, or through the worst-fitted one."""
-        layout = self.model.layout(len(theta))
-        posteriors, log_densities = runner.report(self.model, theta, self.table)
-        rows = rng.integers(self.table.shape[1], size=(BIRTHS, max(1, layout.own)))
-        rows[0] = log_densities.argmin()
-        worst = np.argsort(log_densities)[: max(4 * layout.own, len(log_densities) // 20, 1)]
+        posteriors, worst = self._misfits(theta, 20)
+        rows = self._random_rows(rng, BIRTHS, max(1, self._points))
+        rows[0] = worst[0]
         rows[1:3] = rng.choice(worst, rows[1:3].shape)
         parents = posteriors[:, rows[:, 0]].argmax(axis=0)
         # The other rows come from the first one's component, where a regression has most to find.
-        for birth in range(3, BIRTHS if layout.own > 1 else 0):
+        for birth in range(3, BIRTHS if self._points > 1 else 0):
             mass = posteriors[parents[birth]].cumsum()
-            rows[birth, 1:] = mass.searchsorted(mass[-1] * rng.random(layout.own - 1))
-        thetas = self._divided(theta, parents, np.zeros((BIRTHS, theta.shape[1])), 0.1)
-        coefficients(layout, thetas[:, -1])[..., : layout.own] = self._through(
-            rows[:, : layout.own]
-        )
-        if self.model.family.spread:
-            log_variances(layout, thetas[:, -1])[:] += 2 * np.log(NARROWING) / layout.p
-        return thetas
+            rows[birth, 1:] = mass.searchsorted(mass[-1] * rng.random(self._points - 1))
+        return self._born(theta, parents, rows, 0.1, NARROWING)
 
     def sidelines(self, theta: Floats, rng: np.random.Generator) -> Floats:
-        """Add a rare component through badly fitted rows: parallel to their own, or at random."""
-        layout = self.model.layout(len(theta))
-        posteriors, log_densities = runner.report(self.model, theta, self.table)
-        worst = np.argsort(log_densities)[: max(4 * layout.own, len(log_densities) // 25, 1)]
-        rows = rng.choice(worst, (SIDELINES, max(1, layout.own)))
+        """Add a rare component through badly fitted rows: at random, or parallel to their own."""
+        layout, (posteriors, worst) = self.model.layout_of(theta), self._misfits(theta, 25)
+        rows = rng.choice(worst, (SIDELINES, max(1, self._points)))
         parents = posteriors[:, rows[:, 0]].argmax(axis=0)
-        thetas = self._divided(theta, parents, np.zeros((SIDELINES, theta.shape[1])), 0.005)
-        added, half = coefficients(layout, thetas[:, -1]), SIDELINES // 2
-        added[:half, :, : layout.own] = self._through(rows[:half, : layout.own])
+        thetas = self._born(theta, parents, rows, 0.005, 2 * NARROWING)
         if layout.own:
-            design, responses = np.split(
-                self.table[: layout.q + layout.p].T[rows[half:, 0]], [layout.q], 1
-            )
-            misses = responses - np.einsum("spq,sq->sp", added[half:], design)
-            added[half:, :, 0] += misses * np.sign(design[:, :1])
-        if self.model.family.spread:
-            log_variances(layout, thetas[:, -1])[:] += 2 * np.log(2 * NARROWING) / layout.p
+            lines, parallel = self.table.T[rows[::2, 0]], coefficients(layout, theta[parents[::2]])
+            design, responses = lines[:, : layout.q], lines[:, layout.q : layout.family_line]
+            misses = responses - np.einsum("spq,sq->sp", parallel, design)
+            parallel[..., 0] += misses * np.sign(design[:, :1])
+            coefficients(layout, thetas[::2, layout.K])[:] = parallel
         return thetas
 
-    @staticmethod
-    def removals(theta: Floats) -> Floats:
-        """Remove each component in turn, which merges its rows into the others."""
-        others = np.nonzero(~np.eye(len(theta), dtype=bool))[1]
-        return theta[others.reshape(len(theta), -1)]
+    def removals(self, theta: Floats) -> Floats:
+        """Remove each regression in turn, which merges its rows into the others."""
+        K = self.model.K_of(theta)
+        return theta[np.nonzero(~np.eye(K, len(theta), dtype=bool))[1].reshape(K, -1)]
 
     def largest(self, theta: Floats) -> int:
-        """Return the component with the most rows."""
-        return int(runner.report(self.model, theta, self.table).posteriors.sum(axis=1).argmax())
+        """Return the regression with the most rows."""
+        return int(self._misfits(theta, 1)[0].sum(axis=1).argmax())
 
     def duplicate(self, theta: Floats) -> Floats:
         """Return the same mixture with its largest component halved, as one set of parameters."""
         parent = np.array([self.largest(theta)])
         return self._divided(theta, parent, np.zeros_like(theta[:1]), 0.5)[0]
 
+    def _random_rows(self, rng: np.random.Generator, *shape: int) -> Ints:
+        return self._rows[rng.integers(len(self._rows), size=shape)]
+
+    def _misfits(self, theta: Floats, one_in: int) -> tuple[Floats, Ints]:
+        # The regressions' posteriors, and the worst-fitted rows, the very worst first.
+        posteriors, log_densities = runner.report(self.model, theta, self.table)
+        count = max(4 * self._points, len(self._rows) // one_in, 1)
+        worst = self._rows[np.argsort(log_densities[self._rows])[:count]]
+        return posteriors[: self.model.K_of(theta)], worst
+
+    def _born(self, theta: Floats, parents: Ints, rows: Ints, share: float, width: float) -> Floats:
+        layout = self.model.layout_of(theta)
+        thetas = self._divided(theta, parents, np.zeros((len(parents), theta.shape[1])), share)
+        children = thetas[:, layout.K]
+        coefficients(layout, children)[..., : layout.own] = self._through(rows[:, : self._points])
+        if self.model.family.spread and not self.model.family.support.is_discrete:
+            log_variances(layout, children)[:] += 2 * np.log(width) / layout.p
+        return thetas
+
     def _divided(self, theta: Floats, parents: Ints, moves: Floats, share: float) -> Floats:
         # The child takes `share` of its parent's weight, and they move in opposite directions.
-        level = np.zeros(theta.shape[1])
-        level[: len(self._level)] = self._level
-        thetas = np.empty((len(parents), len(theta) + 1, theta.shape[1]))
-        thetas[:, :-1] = theta
-        thetas[:, -1] = theta[parents] + moves + np.log(share) * level
-        thetas[np.arange(len(parents)), parents] += np.log1p(-share) * level - moves
+        K, thetas = self.model.K_of(theta), np.empty((len(parents), len(theta) + 1, theta.shape[1]))
+        thetas[:, :K], thetas[:, K + 1 :] = theta[:K], theta[K:]
+        thetas[:, K] = theta[parents] + moves + np.log(share) * self._level
+        thetas[np.arange(len(parents)), parents] += np.log1p(-share) * self._level - moves
         return thetas
 
     def _frontiers(self, layout: Layout, theta: Floats, rng: np.random.Generator) -> Floats:
         # For each component, log-odds that cross zero at its centre, in a random direction.
-        posteriors, lines = (
-            runner.report(self.model, theta, self.table).posteriors,
-            self._gate_lines,
-        )
-        shares = posteriors / posteriors.sum(axis=1, keepdims=True)
-        directions = rng.standard_normal((len(theta), layout.r))
+        posteriors = runner.report(self.model, theta, self.table).posteriors[: layout.K]
+        shares, lines = posteriors / posteriors.sum(axis=1, keepdims=True), self._gate_lines
+        directions = rng.standard_normal((layout.K, layout.r))
         directions[:, 0] = 0.0
         scores = directions @ lines
         centres = (shares * scores).sum(axis=1, keepdims=True)
         widths = np.sqrt((shares * (scores - centres) ** 2).sum(axis=1, keepdims=True))
-        return (directions - centres * self._level) / np.maximum(widths, 1e-4)
+        return (directions - centres * self._level[: layout.r]) / np.maximum(widths, 1e-4)
 
     def _through(self, rows: Ints) -> Floats:
         # Coefficients (..., p, own). The ridge settles what the rows leave open at the pooled fit.
-        q, p, own = self.model.q, self.model.p, rows.shape[-1]
+        q, p, own = self.model.q, self.model.p, len(self._is_free)
         design, responses = self.table[:own].T[rows], self.table[q : q + p].T[rows]
-        gram = design.mT @ design + 1e-6 * np.eye(own)
+        gram = design.mT @ design + np.diag(np.where(self._is_free, 1e-6, 1.0))
         return np.linalg.solve(gram, design.mT @ responses).mT.astype(float, copy=False)
 
 

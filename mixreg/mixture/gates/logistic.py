@@ -71,7 +71,7 @@ class Logistic(NamedTuple):
 
 @implements(drivers.gate_scores, Logistic)
 def _scores(gate: Logistic, layout: Layout, theta: Floats, work: Floats, rows: int) -> None:
-    for k in range(layout.K):
+    for k in range(layout.total):
         for i in range(0, rows, WIDE):
             score = combination(work, layout.gate_line, i, theta, k, 0, layout.r)
             store(work, layout.prior_line + k, i, score)
@@ -89,7 +89,7 @@ def _add_sums(
 ) -> None:
     design, prior, spare = layout.gate_line, layout.prior_line, layout.spare_line
     side = (layout.r + TILE - 1) // TILE * TILE
-    for k in range(layout.K):
+    for k in range(layout.total):
         for j in range(layout.r):
             running = fill(0.0)
             for i in range(0, rows, WIDE):
@@ -114,19 +114,20 @@ def _add_sums(
 def _step(gate: Logistic, layout: Layout, space: Space) -> None:
     system, sums, curvature, proposal = space.system, space.sums, space.curvature, space.proposal
     r = layout.r
-    size, side = layout.K * r, (r + TILE - 1) // TILE * TILE
+    size, side = layout.total * r, (r + TILE - 1) // TILE * TILE
     for a in range(size + 1):
         for b in range(a + 1):
             system[0, a, b] = 0.0
-    for k in range(layout.K):
+    for k in range(layout.total):
         excess = _excess(gate, proposal, k)
         stiffness = RIDGE * gate.unit**2 / (1.0 + RIDGE * excess**2 / r) if excess > 0.0 else 0.0
         for a in range(r):
-            pull = stiffness * proposal[k, a] * excess / (excess + FREE_LENGTH)
+            smoothing = space.ridge[k, a] if len(space.ridge) else 0.0
+            pull = (stiffness * excess / (excess + FREE_LENGTH) + smoothing) * proposal[k, a]
             if space.cursor[0].newton <= 2:  # the iteration's first step
                 space.gradient[k, a] -= pull
             system[0, size, k * r + a] = sums[k, layout.gradient_at + a] - pull
-            system[0, k * r + a, k * r + a] += DAMPING * space.total_weight + stiffness
+            system[0, k * r + a, k * r + a] += DAMPING * space.total_weight + stiffness + smoothing
             for other in range(k):
                 for b in range(r):
                     value = curvature[k * (k - 1) // 2 + other, max(a, b) * side + min(a, b)]
@@ -146,7 +147,7 @@ def _step(gate: Logistic, layout: Layout, space: Space) -> None:
 @implements(drivers.gate_penalty, Logistic)
 def _penalty(gate: Logistic, layout: Layout, theta: Floats) -> float:
     logs = 0.0
-    for k in range(layout.K):
+    for k in range(layout.total):
         logs += math.log1p(RIDGE * _excess(gate, theta, k) ** 2 / layout.r)
     return layout.r / 2 * logs
 

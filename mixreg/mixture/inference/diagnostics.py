@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixreg.core.arrays import Floats, Ints
+from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.mixture.conditional import Conditional
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.sample import Sample
@@ -26,12 +26,21 @@ class Heap(NamedTuple):
     share: float
 
 
+def _is_plain(mixture: Mixture, sample: Sample) -> Bools:
+    # Which rows have a residual: those that are not censored, and that a regression holds.
+    is_seen = np.ones(len(sample), bool) if (sides := sample.censoring) is None else sides == 0
+    if mixture.fixed.names:
+        is_seen &= mixture.posterior(sample).argmax(axis=1) < mixture.K
+    return is_seen
+
+
 def outlying_rows(mixture: Mixture, sizes: Floats, sample: Sample) -> Ints:
     """Return the rows far from every Gaussian component of any substance, the farthest first.
 
     A component of a few rows does not count, since it may exist only to hold the outliers.
     """
     _, p, q = mixture.coef.shape
+    sizes = sizes[: mixture.K]
     substantial = (sizes >= min(q + p + 3, sizes.max())) | (sample.groups is not None)
     limit = math.sqrt(2 * math.log(p * len(sample))) + 2.5
 
@@ -40,7 +49,7 @@ def outlying_rows(mixture: Mixture, sizes: Floats, sample: Sample) -> Ints:
         for response, y in enumerate(piece.y):
             centres, scales, *_ = mixture.marginals(piece, response)
             np.maximum(farthest, np.abs(y - centres) / scales, out=farthest)
-        return farthest[substantial].min(axis=0)
+        return farthest[substantial].min(axis=0) * _is_plain(mixture, piece)
 
     nearest = np.concatenate([distances(piece) for piece in sample.split(16_384)])
     rows = np.flatnonzero(nearest > limit)
@@ -52,7 +61,9 @@ def heap_of(mixture: Mixture, sample: Sample) -> Heap | None:
     family, weights = mixture.distribution, sample.row_weights
     for response, y in enumerate(sample.y):
         values, which = np.unique(y, return_inverse=True)
-        counts = np.bincount(which, weights)
+        is_explained = y == mixture.fixed.point
+        is_explained |= False if (sides := sample.censoring) is None else sides != 0
+        counts = np.bincount(which, weights * ~is_explained)
         top, rival = counts.argmax(), np.sort(np.r_[0, counts])[-2]
         if family.support.is_discrete:
             at_top = np.full(len(y), values[top])
@@ -70,6 +81,7 @@ def spikes(mixture: Mixture, sample: Sample) -> dict[int, Heap]:
     if mixture.K == 1 or mixture.distribution.support.is_discrete:
         return {}
     labels, found = mixture.posterior(sample).argmax(axis=1), {}
+    labels[~_is_plain(mixture, sample)] = -1
     for k in range(mixture.K):
         for response, y in enumerate(sample.y[:, labels == k]):
             # A value that most rows have is their median.
@@ -97,10 +109,12 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, mixture: Mixture, sample: Sample) -> "Moments":
         """Measure the first response."""
+        if sample.censoring is not None or mixture.effects is not None:
+            return cls(1.0, 1.0, 1.0)  # these residuals do not have the moments of the law
         family, marginals = mixture.distribution, mixture.marginals(sample)
         spreads = np.sqrt(family.variance(marginals)) + 1e-50
         residuals = (sample.y[0] - family.mean(marginals)) / spreads
-        held, starts = mixture.posterior(sample).T, sample.unit_starts
+        held, starts = mixture.posterior(sample).T[: mixture.K], sample.unit_starts
         residuals = np.where(held > 1e-12, residuals, 0.0)
         sums = np.add.reduceat(residuals, starts, axis=1)
         squares = np.add.reduceat(residuals**2, starts, axis=1)

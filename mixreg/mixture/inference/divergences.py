@@ -29,7 +29,7 @@ def divergences(
     starts = rows.unit_starts
 
     def log_density(mixture: Mixture, sample: Sample, response: Floats) -> Floats:
-        return mixture.logpdf(replace(sample, response=response))[starts]
+        return mixture.logpdf(replace(sample, response=response, sides=None))[starts]
 
     true_draws = truth.sampler(rows)(rng)[0]
     at_true_draws = log_density(truth, rows, true_draws)

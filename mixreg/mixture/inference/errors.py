@@ -1,8 +1,10 @@
 """A fit's parameters in the user's units, with their covariance or the reason for none."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -18,21 +20,28 @@ from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
 
-PARTS = ("mean", "spread", "covariance", "tail", "weights")
+PARTS = ("mean", "spread", "covariance", "dispersion", "random", "tail", "weights")
 MOST_LOCAL_PARAMETERS = 4000
 # A direction of the gate with less information has a standard error above 10 log-odds per
 # standard deviation of the bulk of the covariates.
 SEPARATED_INFORMATION = 0.01
 # Counts have no ridge, so their coefficients run on until next to no information is left.
 DIVERGENT_INFORMATION = 1e-4
+# A random effect with less variance, relative to the residuals', is on its boundary.
+LEAST_EFFECT = 1e-5
 
 # Why a standard error is withheld.
 NOT_ESTIMABLE, SEPARATED, FLOORED, BOUNDED = "not estimable", "separated", "floored", "bounded"
 DIVERGENT, SINGULAR, TOO_MANY, FEW_CLUSTERS = "divergent", "singular", "too many", "one cluster"
+POISSON_LIMIT, BOUNDARY = "Poisson limit", "boundary"
 
 
 class Entry(NamedTuple):
-    """What one estimate is. `column` is of the design, or for a covariance the other response."""
+    """What one estimate is. `column` is of the design, or for a covariance the other response.
+
+    For random effects it counts through the rows of their m × m covariance, whose diagonal is given
+    as standard deviations and the rest as correlations.
+    """
 
     part: str
     component: int
@@ -74,10 +83,21 @@ class Errors:
 def entries(model: Model, scaling: Scaling, K: int, baseline: int = 0) -> list[Entry]:
     """List the estimates by part, and within a part by component. The `baseline` has no weights."""
     responses, columns = range(model.p), np.flatnonzero(kept_columns(scaling.design)).tolist()
+    varying = (
+        [] if scaling.spread is None else np.flatnonzero(kept_columns(scaling.spread)).tolist()
+    )
     listed = []
     for k in range(K):
         listed += [Entry("mean", k, j, column) for j in responses for column in columns]
-        if model.family.spread:
+        if model.family.is_mixed:
+            m, cells = scaling.spread.shape[1], list(combinations(varying, 2))  # type: ignore[union-attr]
+            listed += [
+                Entry("random", k, 0, a * m + b)
+                for a, b in [*zip(varying, varying, strict=True), *cells]
+            ]
+        if varying and not model.family.is_mixed:
+            listed += [Entry("dispersion", k, 0, column) for column in varying]
+        elif model.family.spread:
             listed += [Entry("spread", k, j, j) for j in responses]
             if model.structure.orientation != IDENTITY:
                 listed += [
@@ -86,7 +106,7 @@ def entries(model: Model, scaling: Scaling, K: int, baseline: int = 0) -> list[E
         listed += [Entry("tail", k, -1, -1)] * model.family.free_tails
     gate = [] if scaling.gate is None else np.flatnonzero(kept_columns(scaling.gate)).tolist()
     listed.sort(key=lambda entry: PARTS.index(entry.part))
-    others = [k for k in range(K) if k != baseline]
+    others = [k for k in range(K + model.n_fixed) if k != baseline]
     return listed + [Entry("weights", k, -1, column) for k in others for column in gate]
 
 
@@ -103,10 +123,22 @@ def values(mixture: Mixture, listed: Sequence[Entry]) -> Floats:
         "mean": lambda k, j, column: mixture.coef[k, j, column],
         "spread": lambda k, j, _: np.sqrt(covariance[k, j, j]) ** _power(mixture),
         "covariance": lambda k, j, i: covariance[k, j, i],
+        "dispersion": lambda k, _, column: (
+            _power(mixture)
+            * (
+                mixture.dispersion[k, column] + np.log(mixture.sigma[k, 0, 0]) * (column == 0)  # type: ignore[index]
+            )
+        ),
+        "random": lambda k, _, cell: _effect(mixture.effects[k], cell),  # type: ignore[index]
         "tail": lambda k, *_: mixture.df[k],  # type: ignore[index]
         "weights": lambda k, _, column: gate[k, column],
     }
     return np.array([readers[part](*where) for part, *where in listed])
+
+
+def _effect(root: Floats, cell: int) -> float:
+    (a, b), sds = divmod(cell, len(root)), np.linalg.norm(root, axis=1)
+    return sds[a] if a == b else root[a] @ root[b] / (sds[a] * sds[b] + 1e-300)
 
 
 def errors_of(
@@ -118,6 +150,7 @@ def errors_of(
     total_weight: float,
     weight_power: int = 0,
     baseline: int = 0,
+    ridge: Floats | None = None,
 ) -> Errors:
     """Return the covariance of the estimates.
 
@@ -127,9 +160,10 @@ def errors_of(
     """
     listed = entries(model, scaling, mixture.K, baseline)
     information = Information(model, scaling.inner(mixture), total_weight, weight_power)
-    if mixture.K * information.width > MOST_LOCAL_PARAMETERS:
+    if information.count * information.width > MOST_LOCAL_PARAMETERS:
         return _none(len(listed), TOO_MANY)
     sums = Sums.total(partitions.collect(partial(_sums, information, scaling)))
+    sums = sums if ridge is None else information.penalised(sums, ridge)
     meat, clusters = sums.meat, len(sums.cluster_codes)
     if clusters == 1:
         return _none(len(listed), FEW_CLUSTERS)
@@ -186,8 +220,9 @@ def _irregular_directions(
     # A column per direction, in the local parameters.
     model, mixture, parts = information.model, information.mixture, information.parts
     K, r, own = mixture.K, model.gate.columns, model.q - model.shared
-    local = np.eye(K * information.width).reshape(-1, K, information.width)
-    absent, divergent = [local[:, 0, :0]], [local[:, 0, :0]]
+    shape = information.count, information.width
+    local = np.eye(math.prod(shape)).reshape(-1, *shape)
+    absent, divergent, poisson, boundary = ([local[:, 0, :0]] for _ in range(4))
     for k, gram in enumerate(sums.own_grams):
         strengths, directions = np.linalg.eigh(gram)
         coef = local[:, k, parts["coef"]].reshape(len(local), model.p, model.q)[..., :own]
@@ -196,6 +231,17 @@ def _irregular_directions(
         if model.family.support.is_discrete:
             strengths, directions = np.linalg.eigh(-coef[:, 0].T @ sums.hessian @ coef[:, 0])
             divergent.append(coef[:, 0] @ directions[:, np.abs(strengths) < DIVERGENT_INFORMATION])
+            spread = local[:, k, parts["spread"].start : parts["slopes"].stop]
+            strengths, directions = np.linalg.eigh(-spread.T @ sums.hessian @ spread)
+            is_flat = (np.abs(strengths) < SEPARATED_INFORMATION) | (k in floored)
+            poisson.append(spread @ directions[:, is_flat])
+        if model.family.is_mixed:
+            component, lower = information.components[k], np.tril_indices(model.spread_columns)
+            strengths, directions = np.linalg.eigh(component.slopes / component.variances)
+            # An effect with no variance has no covariance with another either.
+            crossed = directions.T[strengths < LEAST_EFFECT, None, :, None] * directions.T[:, None]
+            crossed = (crossed + crossed.mT)[..., *lower].reshape(-1, len(lower[0]))
+            boundary.append(local[:, k, parts["slopes"]] @ crossed.T)
     strengths, directions = np.linalg.eigh(sums.gate_information[r:, r:])
     gate = local[:, 1:, parts["gate"]].reshape(len(local), -1)
     (least, most), df = model.family.tail_range, np.ones(K) if mixture.df is None else mixture.df
@@ -207,21 +253,31 @@ def _irregular_directions(
         @ directions[
             :, strengths < SEPARATED_INFORMATION * (getattr(model.gate, "unit", 0) or 1) ** 2
         ],
+        POISSON_LIMIT: np.hstack(poisson),
+        BOUNDARY: np.hstack(boundary),
         FLOORED: local[:, list(floored), parts["spread"]].reshape(len(local), -1),
-        BOUNDED: local[:, bounded, parts["tail"]].reshape(len(local), -1),
+        BOUNDED: local[:, np.flatnonzero(bounded), parts["tail"]].reshape(len(local), -1),
     }
 
 
 def _jacobian(information: Information, scaling: Scaling, listed: Sequence[Entry]) -> Floats:
     # The derivatives of the estimates in the local parameters.
     parts, scales, q = information.parts, scaling.scales, information.model.q
-    jacobian = np.zeros((len(listed), information.mixture.K, information.width))
+    jacobian = np.zeros((len(listed), information.count, information.width))
     for row, (part, k, j, column) in zip(jacobian, listed, strict=True):
-        _, axes, variances, (a, b), df = information.components[k]
+        if part == "weights":
+            row[k, parts["gate"]] = scaling.gate[:, column]  # type: ignore[index]
+            continue
+        _, axes, variances, (a, b), df, effects = information.components[k]
         if part == "mean":
             row[k, parts["coef"]][j * q : (j + 1) * q] = scales[j] * scaling.design[:, column]
-        elif part == "weights":
-            row[k, parts["gate"]] = scaling.gate[:, column]  # type: ignore[index]
+        elif part == "dispersion":
+            slopes = np.r_[column == 0, scaling.spread[1:, column]]  # type: ignore[index]
+            row[k, parts["spread"].start : parts["slopes"].stop] = (
+                slopes * _power(information.mixture) / 2
+            )
+        elif part == "random":
+            row[k, parts["slopes"]] = _effect_slopes(scaling.spread * scales[0], effects, column)
         elif part == "tail":
             row[k, parts["tail"]] = df
         else:
@@ -232,3 +288,18 @@ def _jacobian(information: Information, scaling: Scaling, listed: Sequence[Entry
             row[k, parts["spread"]] = slopes * half * (left**2 @ variances) ** (half - 1)
     jacobian[:, baseline_of(listed), parts["gate"]] -= jacobian[:, :, parts["gate"]].sum(axis=1)
     return jacobian.reshape(len(listed), -1)
+
+
+def _effect_slopes(whitener: Floats, inner: Floats, cell: int) -> Floats:
+    # Of a standard deviation or a correlation, in the lower triangle of the inner covariance.
+    left, right = (whitener[:, at] for at in divmod(cell, whitener.shape[1]))
+    first, second = (each @ inner @ each + 1e-150 for each in (left, right))
+    slopes = np.outer(left, right) / math.sqrt(first)
+    if cell % (whitener.shape[1] + 1):
+        shrinking = np.outer(left, left) / first + np.outer(right, right) / second
+        slopes = (slopes - left @ inner @ right * shrinking / 2 / math.sqrt(first)) / math.sqrt(
+            second
+        )
+    else:
+        slopes /= 2
+    return (slopes + slopes.T - np.diag(slopes.diagonal()))[np.tril_indices(len(inner))]

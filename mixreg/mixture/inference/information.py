@@ -1,7 +1,8 @@
 """The observed information of a mixture, by Louis's formula, in the engine's coordinates.
 
 Each component has *local* parameters: its gate, its coefficients, the coordinates λ and Ω of its
-spread (see `Elliptical`), and any free tail. They are linear in the model's *free* parameters.
+spread (see `Elliptical`), any slopes, and any free tail. Of a fixed component, only the gate
+counts. They are linear in the model's *free* parameters.
 """
 
 from dataclasses import dataclass, replace
@@ -82,8 +83,11 @@ class Information:
         axes = np.broadcast_to(axes, covariances.shape)
         variances = ((axes.mT @ mixture.sigma) ** 2).sum(axis=2)
         tails = np.ones(mixture.K) if mixture.df is None else mixture.df
+        slopes = np.zeros((mixture.K, 0)) if mixture.dispersion is None else 2 * mixture.dispersion
+        if mixture.effects is not None:
+            slopes = mixture.effects @ mixture.effects.mT
         return [
-            Component(mixture.coef[k], axes[k], variances[k], planes, tails[k])
+            Component(mixture.coef[k], axes[k], variances[k], planes, tails[k], slopes[k])
             for k in range(mixture.K)
         ]
 
@@ -96,6 +100,7 @@ class Information:
             "gate": model.gate.columns,
             "coef": model.p * model.q,
             "spread": (model.p + turns) * has_spread,
+            "slopes": model.layout(1).slopes,
             "tail": model.family.free_tails,
         }
         ends = np.cumsum(list(sizes.values())).tolist()
@@ -106,23 +111,46 @@ class Information:
         """The local parameters of one component."""
         return self.parts["tail"].stop
 
+    @property
+    def count(self) -> int:
+        """The components, fixed ones included."""
+        return len(self.mixture.gate)
+
     def ties(self) -> Floats:
         """Return the matrix that takes the free parameters to the local ones."""
         model, K, local = self.model, self.mixture.K, np.eye(self.width)
-        gate, coef, spread, tail = (local[:, part] for part in self.parts.values())
-        sharing = {IDENTITY: np.zeros((K, 0)), EQUAL: np.ones((K, 1)), VARIABLE: np.eye(K)}
+        gate, coef, spread, slopes, tail = (local[:, part] for part in self.parts.values())
+        each = np.eye(self.count, K)
+        sharing = {IDENTITY: each[:, :0], EQUAL: each.sum(axis=1, keepdims=True), VARIABLE: each}
         is_own = np.tile(np.arange(model.q) < model.q - model.shared, model.p)
-        blocks = [(np.eye(K)[:, 1:], gate), (np.eye(K), coef[:, is_own])]
-        blocks += [(sharing[EQUAL], coef[:, ~is_own]), (np.eye(K), tail)]
+        blocks = [(np.eye(self.count)[:, 1:], gate), (each, coef[:, is_own])]
+        blocks += [(sharing[EQUAL], coef[:, ~is_own]), (each, tail)]
+        blocks += [(sharing[model.structure.volume], slopes)]
         if model.family.spread:
             logs, turns = spread[:, : model.p], spread[:, model.p :]
             factors = logs.sum(axis=1, keepdims=True), logs @ linalg.helmert(model.p).T, turns
             blocks += zip([sharing[letter] for letter in model.structure], factors, strict=True)
         return np.hstack([np.kron(across, within) for across, within in blocks])
 
+    def penalised(self, sums: Sums, ridge: Floats) -> Sums:
+        """Add the curvature of a ridge, which has a row per component, to the total sums."""
+        model, K, count, r = self.model, self.mixture.K, self.count, self.model.gate.columns
+        # A shift of every gate changes nothing else, so it goes where the penalty is least.
+        gate = np.kron(np.eye(count) - 1 / count, np.diag(ridge[0, :r]))
+        bends = np.zeros((count, self.width))
+        bends[:K, self.parts["coef"]] = np.tile(ridge[:K, r:], model.p)
+        hessian = (sums.hessian - np.diag(bends.ravel())).reshape(count, self.width, count, -1)
+        hessian[:, :r, :, :r] -= gate.reshape(count, r, count, r)
+        own = model.q - model.shared
+        return sums._replace(
+            hessian=hessian.reshape(sums.hessian.shape),
+            gate_information=sums.gate_information + gate,
+            own_grams=sums.own_grams + np.eye(own) * ridge[:K, None, r : r + own],
+        )
+
     def sums(self, sample: Sample) -> Sums:
         """Return the sums over a sample that is in the engine's coordinates."""
-        local = self.mixture.K * self.width
+        local = self.count * self.width
         blocks = iter(sample.split(max(2 * local, BLOCK_FLOATS // local)))
         total, waiting = self._block_sums(next(blocks)), []
         for block in blocks:
@@ -132,24 +160,24 @@ class Information:
         return Sums.total([total, *waiting])
 
     def _block_sums(self, sample: Sample) -> Sums:
-        K, width, r = self.mixture.K, self.width, self.model.gate.columns
+        K, width, r = self.count, self.width, self.model.gate.columns
         starts: Any = slice(None) if sample.groups is None else sample.unit_starts
         row_posteriors = self.mixture.posterior(sample).T
         posteriors = row_posteriors[:, starts]
         priors = self.mixture.mixing_weights(replace(sample, groups=None)).T[:, starts]
         weights, gate_design = sample.row_weights[starts], sample.gate_design[:, starts]
         scores, hessian = np.empty((K, width, len(weights))), np.zeros((K, width, K, width))
-        for k, component in enumerate(self.components):
-            own = self.model.family.derivatives(
-                sample, component, row_posteriors[k] * sample.row_weights
-            )
-            by_unit = (
-                own.scores if sample.groups is None else np.add.reduceat(own.scores, starts, axis=1)
-            )
-            complete = np.vstack([gate_design, by_unit])
+        for k in range(K):
+            complete = np.zeros((width, len(weights)))
+            complete[:r] = gate_design
+            if k < self.mixture.K:
+                held = row_posteriors[k] * sample.row_weights
+                own = self.model.family.derivatives(sample, self.components[k], held)
+                is_pooled = self.model.layout(1).pools
+                complete[r:] = np.add.reduceat(own.scores, starts, 1) if is_pooled else own.scores
+                hessian[k, r:, k, r:] = own.hessian
             scores[k] = complete * posteriors[k]
-            hessian[k, :, k] = scores[k] * weights @ complete.T
-            hessian[k, r:, k, r:] += own.hessian
+            hessian[k, :, k] += scores[k] * weights @ complete.T
         flat = scores.reshape(K * width, -1)
         hessian -= _gram(flat, weights).reshape(hessian.shape)
         expected = priors[:, None] * gate_design
@@ -163,7 +191,7 @@ class Information:
             clustered = _by_code(sample.clusters[starts], flat * weights)
         elif self.weight_power:
             meat = _gram(flat, weights**self.weight_power)
-        own_grams = self._own_grams(sample, row_posteriors)
+        own_grams = self._own_grams(sample, row_posteriors[: self.mixture.K])
         return Sums(
             flat @ weights,
             hessian.reshape(K * width, -1),

@@ -6,7 +6,7 @@ their predictor.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from mixreg.core.arrays import Floats
 from mixreg.mixture.conditional import Conditional
 from mixreg.mixture.engine.covariance import VARIABLE
 from mixreg.mixture.families import Gaussian, Student
-from mixreg.mixture.families.family import Component, Marginals
+from mixreg.mixture.families.family import Marginals
 from mixreg.mixture.fit.scaling import Scaling
+from mixreg.mixture.inference.information import Information
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
@@ -32,8 +33,8 @@ class Predictive:
     Attributes
     ----------
     roots : ndarray, (K, rank, q)
-        The norm of a root times a row of the design is the error of the predictor there. For an
-        elliptical family it is in sigmas.
+        The norm of a root times a row of the design is the error of the predictor there. Without
+        a link it is in sigmas.
     df : ndarray, (K,)
         The rows that are left to estimate the spread.
     """
@@ -44,62 +45,79 @@ class Predictive:
 
     @classmethod
     def of(
-        cls, model: Model, scaling: Scaling, mixture: Mixture, sample: Sample, weight: float
+        cls,
+        model: Model,
+        scaling: Scaling,
+        mixture: Mixture,
+        sample: Sample,
+        weight: float,
+        ridge: Floats | None = None,
     ) -> Self:
         """Measure a fit to rows of total `weight`, of which `sample` may be only a part."""
         K, own, family = mixture.K, model.q - model.shared, model.family
         inner, rows = scaling.inner(mixture), scaling.inner_sample(model, sample)
-        held = mixture.posterior(sample).T * (
+        held = mixture.posterior(sample).T[:K] * (
             sample.row_weights * weight / sample.row_weights.sum()
         )
         sizes, variances = held.sum(axis=1).clip(1e-9), inner.covariance[:, 0, 0]
-        if family.is_elliptical:
-            grams = (
-                np.array([rows.design * line @ rows.design.T for line in held])
-                / variances[:, None, None]
-            )
+        if family.is_elliptical and not family.is_mixed:
+            grams = np.array([rows.design * line @ rows.design.T for line in held])
+            grams /= variances[:, None, None]
         else:
-            parts = [Component(inner.coef[k], np.eye(1), variances[[k]], (), 1.0) for k in range(K)]
-            hessians = [
-                family.derivatives(rows, *each).hessian for each in zip(parts, held, strict=True)
-            ]
+            parts = zip(Information(model, inner, weight).components, held, strict=True)
+            hessians = [family.derivatives(rows, *each).hessian for each in parts]
             grams = -np.array(hessians)[:, : model.q, : model.q]
         # Where its rows say nothing, a component is as unsure as the pooled residuals are wide.
-        grams += np.eye(model.q) * (K > 1 or not family.is_elliptical)
+        grams += np.eye(model.q) * (1.0 if K > 1 or not family.is_scaled else 1e-300)
+        spent = np.full(K, float(own))
+        if ridge is not None:
+            grams += np.eye(model.q) * (smoothing := ridge[:K, None, model.gate.columns :])
+            spent -= (np.linalg.inv(grams) * np.eye(model.q) * smoothing).sum(axis=(1, 2))
         if model.shared:
             rest = np.linalg.inv(np.linalg.inv(grams)[:, own:, own:])
             grams[:, own:, own:] += rest.sum(axis=0) - rest
-        roots = np.linalg.solve(np.linalg.cholesky(grams), scaling.design[None])
-        if family.is_elliptical:
+        roots: Any = np.linalg.solve(np.linalg.cholesky(grams), scaling.design[None])
+        if family.is_scaled:
             roots /= np.sqrt(variances)[:, None, None]
 
+        share = sizes / sizes.sum()
+        if family.is_mixed:  # the groups are what measures the effects
+            sizes, spent = held[:, sample.unit_starts].sum(axis=1), np.ones(K)
         if model.structure.volume != VARIABLE:
-            sizes, own = np.full(K, weight), K * own
-        df = np.maximum(sizes - own - model.shared * sizes / weight, 1.0)
-        growth = np.maximum(sizes / df, 1.0) if family.spread else np.ones(K)
-        sigma = mixture.sigma * np.sqrt(growth)[:, None, None]
-        if K == 1 and isinstance(family, Gaussian):  # the residuals' own spread, whatever its floor
-            sigma *= (scaling.scales / np.linalg.norm(mixture.sigma[0], axis=1))[:, None]
-        return cls(replace(mixture, sigma=sigma), np.asarray(roots, float), df)
+            sizes, spent, share = np.full(K, sizes.sum()), spent.sum(), np.ones(K)
+        df = np.maximum(sizes - spent - model.shared * share, 1.0)
+        growth = np.sqrt(np.maximum(sizes / df, 1.0) if family.spread else np.ones(K))
+        if K == 1 and isinstance(family, Gaussian) and _is_plain(model):
+            # The residuals' own spread, whatever its floor.
+            growth = growth * scaling.scales[:, None] / np.linalg.norm(mixture.sigma, axis=2).T
+        else:
+            growth = growth[None]
+        factors = growth.T[..., None]
+        effects = None if mixture.effects is None else mixture.effects * factors
+        return cls(replace(mixture, sigma=mixture.sigma * factors, effects=effects), roots, df)
 
     def conditional(self, sample: Sample, response: int) -> Conditional:
         """Return the predictive law of one response at the rows of a sample."""
-        fitted = Conditional.of(self.mixture, sample, response)
+        fitted, K = Conditional.of(self.mixture, sample, response), self.mixture.K
         predictor, scale, tail, trials = fitted.marginals
         squares = np.array([((root @ sample.design) ** 2).sum(axis=0) for root in self.roots])
-        if not fitted.family.is_elliptical:
+        if not fitted.family.is_scaled:
             moved = predictor + NODES[:, None, None] * np.sqrt(squares)
             marginals = Marginals(
                 np.vstack(moved), np.tile(scale, (3, 1)), np.tile(tail, (3, 1)), trials
             )
-            return Conditional(
-                fitted.family, np.vstack(SHARES[:, None, None] * fitted.weights), marginals
-            )
-        df, scale = self.df[:, None], scale * np.sqrt(1 + squares)
+            weights = np.vstack([*SHARES[:, None, None] * fitted.weights[:K], fitted.weights[K:]])
+            return replace(fitted, weights=weights, marginals=marginals)
+        variances = self.mixture.covariance[:, response, response, None]
+        df, scale = self.df[:, None], np.sqrt(scale**2 + variances * squares)
         if fitted.family.tail:
             df = 1 / (1 / df + 1 / tail)
-        elif df.min() > NORMAL_DF and self.mixture.K > 1:  # as good, and ten times as fast
+        elif df.min() > NORMAL_DF and K > 1:  # as good, and ten times as fast
             return replace(
                 fitted, marginals=Marginals(predictor, scale * np.sqrt(df / (df - 2)), df, trials)
             )
-        return Conditional(Student(), fitted.weights, Marginals(predictor, scale, df, trials))
+        return replace(fitted, family=Student(), marginals=Marginals(predictor, scale, df, trials))
+
+
+def _is_plain(model: Model) -> bool:
+    return not (model.n_fixed or model.spread_columns or model.blocks)

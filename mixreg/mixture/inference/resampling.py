@@ -1,7 +1,9 @@
 """Refits to resampled data: the bootstrap of one model, and the null law of a likelihood ratio."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -20,6 +22,29 @@ from mixreg.mixture.sample import Sample
 
 # Replicates that one task runs. The seeds follow the batches, so they must not follow n_jobs.
 BATCH = 20
+# Keeps a replicate's draws apart from data that were simulated with the same small seed.
+SALT = 0x626F6F74
+
+
+def redrawing(mixture: Mixture, sample: Sample) -> Callable[[np.random.Generator], dict[str, Any]]:
+    """Return a function that draws the fields of a sample that depend on its response.
+
+    A censored time keeps its end of follow-up. Any other draws a later one from their Kaplan-Meier
+    estimate, as in Davison and Hinkley's conditional bootstrap.
+    """
+    draw, sides = mixture.sampler(sample), sample.sides
+    if sides is None:
+        return lambda rng: {"response": draw(rng)[0]}
+    order = np.lexsort([sides, sample.y[0]])
+    times, ranks = np.r_[sample.y[0, order], np.inf], np.argsort(order)
+    hazards = -np.log((1 - sides[order] / np.arange(len(order), 0, -1)).clip(1e-300)).cumsum()
+
+    def censored(rng: np.random.Generator) -> dict[str, Any]:
+        later = times[hazards.searchsorted(hazards[ranks] + rng.exponential(size=len(ranks)))]
+        ends, y = np.where(sides, sample.y[0], later), draw(rng)[0]
+        return {"response": np.minimum(y, ends), "sides": 1.0 * (y[0] > ends)}
+
+    return censored
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,35 +73,28 @@ class Resampler:
         ]
 
     @cached_property
-    def _inner(self) -> tuple[Sample, Mixture]:
-        scaling = self.problem.scaling
-        return self.problem.inner(self.sample), scaling.inner(self.mixture)
+    def _inner(self) -> Sample:
+        return self.problem.inner(self.sample)
 
     def _batch(self, batch: tuple[int, int, int]) -> list[Mixture | None]:
-        problem, (sample, mixture) = self.problem, self._inner
-        rng, model, theta = (
-            np.random.default_rng(batch[:2]),
-            problem.model,
-            problem.theta(self.mixture),
-        )
-        posteriors = runner.report(model, theta, problem.table).posteriors
-        draw = mixture.sampler(sample)
+        problem, rng = self.problem, np.random.default_rng([*batch[:2], SALT])
+        model, theta, K = problem.model, problem.theta(self.mixture), self.mixture.K
+        posteriors = runner.report(model, theta, problem.table).posteriors[:K]
+        draw = redrawing(self.mixture, self.sample)
         refits: list[Mixture | None] = []
         for _ in range(batch[2]):
             if self.parametric:
-                resample = replace(sample, response=draw(rng)[0])
+                resample = problem.inner(replace(self.sample, **draw(rng)))
             else:
-                resample = replace(sample, weights=self._weights(rng))
+                resample = replace(self._inner, weights=self._weights(rng))
             engine = replace(problem.whole, data=model.table(resample))
             runs = engine.run([theta], state.RAW, problem.final_schedule).ranked("", 1)
             if not runs:
                 refits.append(None)
                 continue
-            agreement = posteriors @ runner.report(model, runs[0].theta, problem.table).posteriors.T
-            order = linear_sum_assignment(agreement, maximize=True)[1]
-            aligned = runs[0].theta[order]
-            aligned[:, : model.gate.columns] -= aligned[0, : model.gate.columns].copy()
-            refits.append(problem.mixture(aligned))
+            found = runner.report(model, runs[0].theta, problem.table).posteriors[:K]
+            order = linear_sum_assignment(posteriors @ found.T, maximize=True)[1]
+            refits.append(problem.mixture(runs[0].theta).reordered(order))
         return refits
 
     @cached_property
@@ -120,11 +138,11 @@ class NullRatios:
         )
 
     def _statistic(self, seed: list[int]) -> float:
-        response = self.null.simulate(self.models[0][2], seed=seed)[0].T
+        drawn = redrawing(self.null, self.models[0][2])(np.random.default_rng([*seed, SALT]))
         llfs = []
         for model, K, sample in self.models:
             try:
-                resample = replace(sample, response=response)
+                resample = replace(sample, **drawn)
                 problem = Problem.of(model, resample, K, self.control, seed[1], self.workers)
             except DegenerateResponse:
                 return np.nan

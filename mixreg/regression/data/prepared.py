@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from mixreg.core import limits
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.core.partitions import Partitions
@@ -18,7 +19,8 @@ from mixreg.formula.sources import Sources
 from mixreg.mixture.families import Family
 from mixreg.mixture.model import Model
 from mixreg.mixture.sample import Sample
-from mixreg.regression.data.coding import Coding, Variant
+from mixreg.regression.data.coding import Coding, Spread, Variant
+from mixreg.regression.data.extras import NO_EXTRAS, Extras
 from mixreg.regression.data.remote import Remote, check_arguments, needs_memory
 from mixreg.regression.data.rows import Data, RowArguments, positive
 
@@ -32,6 +34,7 @@ class Call(NamedTuple):
     shared: Any
     family: Family
     by_row: RowArguments
+    extras: Extras = NO_EXTRAS
 
 
 class Kind(NamedTuple):
@@ -106,13 +109,17 @@ def prepare(
 
     read, usable = by_row.read(frame)
     schema, rows = Schema.learn(frame, sources.columns, sources.factors, usable)
-    family = call.family
+    family, extras = call.family, call.extras
     responses = Responses.learn(sources.responses, sources.captured, rows, family.has_trials)
-    if not family.is_elliptical and len(responses.names) > 1 + family.has_trials:
-        raise MixregError(f"A {family.title} mixture has one response, not {responses.names}.")
-    _check_proportions(responses, rows, call)
     coding = Coding(schema, responses, family, by_row.groups_column)
-    variants, matrices = _variants(sources, shared, rows)
+    count = len(responses.names) - (family.has_trials or responses.is_survival)
+    if not family.is_elliptical and count > 1:
+        raise MixregError(f"A {family.title} mixture has one response, not {responses.names}.")
+    extras.check(family, count, responses.is_survival, by_row.groups is not None)
+    _check_proportions(responses, rows, call)
+    if extras.noise or extras.inflate is not None:
+        coding = replace(coding, fixed=extras.fixed(responses.matrix(rows)[: max(1, count)]))
+    variants, matrices = _variants(sources, shared, rows, extras.censored)
     kinds: dict[tuple[Variant, Model], Kind] = {}
     for variant, covariance in product(variants, call.covariances):
         model = coding.model(variant, covariance, by_row.groups is not None)
@@ -140,7 +147,8 @@ def _sources(
 ) -> tuple[Sources, list[str]]:
     # The shared terms join every formula of the means, and are returned as well.
     one_sided = {"weights": call.weights, "shared": [] if call.shared is None else [call.shared]}
-    sources = Sources.of(frame, scope, call.formulas, one_sided, call.by_row.columns)
+    one_sided |= call.extras.formulas
+    sources = Sources.of(frame, scope, call.formulas, one_sided, call.by_row.columns, ("s", "Surv"))
     for text, source in sources.terms["weights"].items():
         if len(terms_of(source)) == 0 or any(is_offset(str(term)) for term in terms_of(source)):
             raise MixregError(f"weights={text!r} needs a term, such as 1, and takes no offset().")
@@ -153,18 +161,38 @@ def _sources(
 
 
 def _variants(
-    sources: Sources, shared: list[str], rows: Rows
+    sources: Sources, shared: list[str], rows: Rows, bounds: tuple[float, float] | None
 ) -> tuple[list[Variant], dict[str, Floats]]:
     designs, matrices, variants = {}, {}, []
     for source in dict.fromkeys(sources.predictors):
         designs[source], matrices[source] = Design.learn(source, sources.captured, rows)
+    common = {"spread": _spread(sources, designs), "bounds": bounds}
     factors = [set(term.split(":")) for term in shared]
     for formula, mean in sources.terms["formula"].items():
         terms = designs[mean].terms
         columns = [at for at, term in enumerate(terms) if set(term.split(":")) in factors]
         for weights, gate in sources.terms["weights"].items():
-            variants.append(Variant.of(formula, weights, designs[mean], designs[gate], columns))
+            variants.append(
+                Variant.of(formula, weights, designs[mean], designs[gate], columns, **common)
+            )
     return variants, matrices
+
+
+def _spread(sources: Sources, designs: dict[str, Design]) -> Spread | None:
+    for argument in ("dispersion", "random"):
+        for text, source in sources.terms.get(argument, {}).items():
+            terms = designs[source].terms
+            if not terms or designs[source].penalised or any(map(is_offset, terms)):
+                raise MixregError(
+                    f"{argument}={text!r} needs a term, and takes no s() or offset()."
+                )
+            if argument == "dispersion" and terms[0] != "1":
+                raise MixregError(f"dispersion={text!r} must keep its intercept.")
+            if argument == "random":
+                limits.check("random effects", len(terms), f"random={text!r} has")
+            if argument == "random" or len(terms) > 1:
+                return Spread(argument, text, designs[source])
+    return None
 
 
 def _weighted(data: Data, is_importance: bool) -> Data:

@@ -11,6 +11,7 @@ from mixreg.core.errors import MixregError
 from mixreg.formula.columns import per_row
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.search import Fit, refit
+from mixreg.mixture.fit.starts import FIRST_FIXED_ODDS
 from mixreg.mixture.mixture import Mixture
 from mixreg.regression.data.prepared import Kind, Prepared
 
@@ -24,7 +25,8 @@ def read_start(start: Any, frame: pd.DataFrame, prepared: Prepared) -> Mixture |
     data = prepared.data
     if hasattr(start, "posterior"):
         # Through its posteriors, a fit can start a model with other formulas.
-        start = start.posterior(frame)
+        start = start.posterior(frame).iloc[:, : start.K]
+        start = start.assign(**dict.fromkeys(prepared.coding.fixed.names, FIRST_FIXED_ODDS))
     if np.ndim(start) != 2:
         codes, levels = pd.factorize(per_row(frame, start, "start")[data.rows.kept], sort=True)
         limits.check("components", len(levels), "The labels of start make")
@@ -39,9 +41,11 @@ def read_start(start: Any, frame: pd.DataFrame, prepared: Prepared) -> Mixture |
     return posteriors[data.order]
 
 
-def K_of_start(start: Mixture | Floats, asked: list[int] | None) -> int:
+def K_of_start(start: Mixture | Floats, prepared: Prepared, asked: list[int] | None) -> int:
     """Return the start's number of components, which must be the one that was asked for."""
-    K = start.K if isinstance(start, Mixture) else start.shape[1]
+    K = start.K if isinstance(start, Mixture) else start.shape[1] - len(prepared.coding.fixed.names)
+    if K < 1:
+        raise MixregError("start needs a regression, before its point mass or noise.")
     limits.check("components", K, "start has")
     if asked not in (None, [K]):
         raise MixregError(f"start has {K} components, so K must be {K} or be left out.")
@@ -59,5 +63,12 @@ def fits_from(
         raise MixregError(
             f"The formulas have {needed} responses, mean columns and weight columns, "
             f"but start has {found}."
+        )
+    varying = start.effects if kind.model.family.is_mixed else start.dispersion
+    has = len(start.gate) - start.K, 0 if varying is None else varying.shape[1]
+    if has != (kind.model.n_fixed, kind.model.spread_columns):
+        raise MixregError(
+            "start must have the same inflate, noise, dispersion and random as the call. "
+            "Or pass the fit itself, which starts from its posteriors."
         )
     return [refit(problem, problem.theta(start))]

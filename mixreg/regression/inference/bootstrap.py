@@ -76,7 +76,7 @@ def bootstrap(fit: Fitted, B: int, kind: str | None, seed: int) -> Bootstrap:
     if kind == "parametric" and sample.weights is not None:
         raise MixregError("Weighted rows cannot be simulated. Use kind='case'.")
     with settings.workers("bootstrap") as workers:
-        problem = fit.problem(workers)
+        problem = fit.problem(workers).ridged(fit.found.ridge)
         counts = not settings.is_importance_weighted
         resampler = Resampler(problem, sample, fit.mixture, kind == "parametric", counts)
         refits = resampler.refits(replicates, seed_of(seed))

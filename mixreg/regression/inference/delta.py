@@ -25,6 +25,8 @@ def moved(mixture: Mixture, entries: Sequence[Entry], steps: Floats) -> Mixture:
     """Return the mixture with a step added to each of its estimates."""
     coef, gate, covariance = mixture.coef.copy(), mixture.gate.copy(), mixture.covariance
     df = None if mixture.df is None else mixture.df.copy()
+    dispersion = None if mixture.dispersion is None else mixture.dispersion.copy()
+    effects = None if mixture.effects is None else mixture.effects @ mixture.effects.mT
     power = spread.power / 2 if (spread := mixture.distribution.spread) else 1.0
     for at in np.flatnonzero(steps).tolist():
         (part, k, j, column), step = entries[at], steps[at]
@@ -39,10 +41,24 @@ def moved(mixture: Mixture, entries: Sequence[Entry], steps: Floats) -> Mixture:
                 covariance[k, [j, column], [column, j]] += step
             case "tail" if df is not None:
                 df[k] += step
+            case "dispersion" if dispersion is not None:
+                dispersion[k, column] += step / (2 * power)
+            case "random" if effects is not None:
+                (a, b), sds = divmod(column, effects.shape[1]), np.sqrt(effects[k].diagonal())
+                if a != b:
+                    effects[k, [a, b], [b, a]] += step * sds[a] * sds[b]
+                elif sds[a] > 0:
+                    effects[k, a] *= 1 + step / sds[a]
+                    effects[k, :, a] *= 1 + step / sds[a]
             case _:
                 raise NotImplementedError(part)
     sigma = np.asarray(np.linalg.cholesky(covariance), float)
-    return replace(mixture, coef=coef, gate=gate, sigma=sigma, df=df)
+    if effects is not None:
+        strengths, axes = np.linalg.eigh(effects)
+        effects = axes * np.sqrt(strengths.clip(0))[:, None]
+    return replace(
+        mixture, coef=coef, gate=gate, sigma=sigma, df=df, dispersion=dispersion, effects=effects
+    )
 
 
 def neighbours(mixture: Mixture, estimates: Estimates) -> list[Mixture] | None:

@@ -74,7 +74,8 @@ def density(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) 
     bands = np.array([conditional.quantile(level) for level in BAND_LEVELS])
     variant = fit.variant
     # Rows with other weights, or with other means under a link, cannot be moved onto this density.
-    apart = variant.gate.columns if fit.family.is_elliptical else variant.columns
+    is_shifted = fit.model.family.is_elliptical and not variant.spread
+    apart = variant.gate.columns if is_shifted else variant.columns
     points = None if transect.held_among(apart) else _points(rows, transect, response)
     draw_curves.density(ax, _axis(transect), ys / trials, shading, bands / trials, points)
     held = transect.held_among(variant.columns)
@@ -99,7 +100,7 @@ def _marginal(
     some = bulk.take(rows.rng().permutation(len(bulk))[:200])
     conditional = Conditional.of(fit.mixture, some, response)
     ys = _response_grid(conditional)
-    parts = conditional.family.density(conditional.marginals, ys[:, None, None])
+    parts = conditional.densities(ys[:, None])
     curves = (parts * conditional.weights).mean(axis=2).T
     is_one = not transect.held and (bulk.trials is None or np.ptp(bulk.trials) == 0)
     marks = {level: conditional.quantile(level)[0] for level in levels if is_one}
@@ -130,11 +131,17 @@ def adjusted(
     if not transect.held_among(fit.variant.mean.columns):
         return y
     own, held = (
-        fit.mixture.marginals(each, response).predictor[labels, np.arange(len(x))]
+        fit.mixture.marginals(each, response).predictor[
+            labels.clip(max=fit.K - 1), np.arange(len(x))
+        ]
         for each in (sample, transect.sample(x))
     )
     with np.errstate(divide="ignore", over="ignore"):  # a count of 0 stays 0
-        return fit.family.link.inverse(fit.family.link.forward(y) + held - own)
+        moved = fit.family.link.inverse(fit.family.link.forward(y) + held - own)
+    # A censored row, or one of a fixed component, has no residual to move by.
+    return np.where(
+        (labels < fit.K) & (True if sample.bounds is None else sample.censoring == 0), moved, y
+    )
 
 
 def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:

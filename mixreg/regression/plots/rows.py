@@ -98,7 +98,8 @@ class PlottedRows:
 
         def of_block(block: Sample, at: int) -> Floats:
             conditional = Conditional.of(self.fit.mixture, block, response)
-            return conditional.normal_scores(block.y[response], self.rng(at).random(len(block)))
+            uniforms = self.rng(at).random(len(block))
+            return conditional.normal_scores(block.y[response], uniforms, block.sides)
 
         return self._by_block(replace(sample, groups=None), of_block)
 

@@ -113,7 +113,7 @@ def _column(fit: Fitted, name: str) -> pd.Series:
 
 def _declared(fit: Fitted) -> list[str]:
     variant = fit.variant
-    return declared_factors([variant.mean.source, variant.gate.source])
+    return declared_factors(design.source for design in variant.designs)
 
 
 def _levels(fit: Fitted, name: str) -> list[Any] | None:

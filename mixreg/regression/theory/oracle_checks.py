@@ -25,7 +25,7 @@ def assumption_checks(fit: Fitted, kraft_weights: Floats) -> pd.DataFrame:
         if each.mixture is not None
     }
     findings = {"setting": _setting(fit), "bounded coefficients": _coefficients(fit, extents)}
-    if fit.family.spread:
+    if fit.family.spread and not fit.family.support.is_discrete:
         findings["bounded covariances"] = _covariances(fit, extents[fit.selection.index])
     findings |= {"Kraft sum": _kraft(fit, kraft_weights), "optimisation slack": _slack(fit)}
     index = pd.Index(list(findings), name="assumption")
@@ -36,6 +36,10 @@ def _setting(fit: Fitted) -> Finding:
     departures = {
         f"{fit.family.title} components": fit.mixture.family != "gaussian",
         "groups": fit.model.grouped,
+        "a point mass or noise": fit.model.n_fixed > 0,
+        "censoring": fit.model.censored,
+        "a spread that varies": fit.model.spread_columns > 0,
+        "smooth terms": bool(fit.model.blocks),
         "clusters": fit.data.clusters is not None,
         "importance weights": fit.settings.is_importance_weighted,
     }
@@ -48,7 +52,7 @@ def _setting(fit: Fitted) -> Finding:
 def _coefficients(fit: Fitted, extents: dict[int, Extent]) -> Finding:
     is_large = {at: max(e.means, e.log_odds) > LARGEST_COEFFICIENT for at, e in extents.items()}
     own = extents[fit.selection.index]
-    unit = "residual sd" if fit.family.is_elliptical else "on the link's scale"
+    unit = "residual sd" if fit.family.is_scaled else "on the link's scale"
     is_separated = SEPARATED in fit.estimates.errors.withheld
     return not (is_large[fit.selection.index] or is_separated), (
         f"In root mean square, the components lie within {own.means:.3g} {unit} of least "

@@ -102,7 +102,7 @@ def _models(oracle: Findings) -> list[Block]:
     rows = [
         [
             row["name"] + " *" * row["selected"],
-            str(row["n_params"]),
+            count(row["n_params"]),
             *(fixed(row[column], decimals) for column in columns),
         ]
         for _, row in shown.iterrows()

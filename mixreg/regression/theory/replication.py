@@ -14,6 +14,7 @@ from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.mixture.inference.divergences import divergences
 from mixreg.mixture.inference.population import even_units, random_units, unweighted
+from mixreg.mixture.inference.resampling import redrawing
 from mixreg.mixture.sample import Sample
 from mixreg.regression.analysis import Analysis, Settings
 from mixreg.regression.data.prepared import Prepared
@@ -137,9 +138,9 @@ class Replicator:
         return len(sample) / len(sample.unit_starts)
 
     def _simulated(self, drawn: list[Sample], rng: np.random.Generator) -> Replicate | None:
-        response = self.truth.mixture.sampler(drawn[0])(rng)[0]
+        fields = redrawing(self.truth.mixture, drawn[0])(rng)
         with suppress(MixregError):
-            fitted = self._refitted([replace(s, response=response) for s in drawn[1:]], rng)
+            fitted = self._refitted([replace(s, **fields) for s in drawn[1:]], rng)
             choices = [criteria.choose(fitted.candidates, rule) for rule in self.rules]
             return Replicate(self.risks(fitted, rng), choices)
         return None

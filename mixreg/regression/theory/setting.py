@@ -12,13 +12,15 @@ from mixreg.formula.columns import as_frame
 from mixreg.formula.tokens import restore
 from mixreg.formula.translator import caller_scope, sides
 from mixreg.regression.checks import call_of
+from mixreg.regression.data.extras import Extras
 from mixreg.regression.data.prepared import Prepared, prepare
 from mixreg.regression.data.rows import RowArguments
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.predictions import TRIALS, Predictor
 from mixreg.regression.theory.truths import Truth, check_family, frame_of, mixture_of, read_truth
 
-MODEL_ARGUMENTS = ("formula", "weights", "covariance", "family", "df", "groups", "shared")
+MODEL_ARGUMENTS = ["formula", "weights", "covariance", "family", "df", "groups", "shared"]
+MODEL_ARGUMENTS += Extras._fields
 UNIFORM_POINTS = 100_000
 
 
@@ -71,6 +73,10 @@ def _arguments_of(fit: Fitted, changed: dict[str, Any], has_own_rows: bool) -> d
     arguments["population"] = fit.data.weights if has_own_rows else None
     if fit.family.given_tail and "family" not in changed:
         arguments["df"] = fit.family.given_tail
+    arguments |= {"inflate": fit.mixture.fixed.point, "noise": fit.mixture.fixed.box is not None}
+    arguments["censored"] = variant.bounds
+    if variant.spread:
+        arguments[variant.spread.argument] = variant.spread.formula
     if variant.shared and "formula" not in changed:
         terms = dict.fromkeys(restore(variant.mean.terms[at]) for at in variant.shared)
         arguments["shared"] = "~ " + " + ".join(terms)

@@ -76,9 +76,8 @@ def read_truth(
         name, own = f"the fit of {truth.variant.formula} with K = {truth.K}", truth.variant
         _require(own.columns, frame)
         coded = own.sample(truth.coding.schema.read(frame, own.columns)).take(order)
-        sample = replace(
-            sample, design=coded.design, gate_design=coded.gate_design, offset=coded.offset
-        )
+        names = "design", "gate_design", "offset", "spread_design"
+        sample = replace(sample, **{name: getattr(coded, name) for name in names})
     if formula is not None:
         matrix, offsets = _matrix(formula, "truth_formula", frame)
         offset = matrix[offsets].sum(axis=0)[order]
@@ -86,6 +85,11 @@ def read_truth(
     if weights is not None:
         sample = replace(sample, gate_design=_matrix(weights, "truth_weights", frame)[0][:, order])
     check_family(mixture, prepared.coding.family)
+    if (
+        mixture.fixed.point != prepared.coding.fixed.point
+        and not mixture.distribution.support.is_discrete
+    ):
+        raise MixregError("A density with a point mass cannot be compared with one that lacks it.")
     _check_shapes(mixture, sample)
     return Truth(name, mixture, sample)
 
