@@ -69,6 +69,7 @@ class Predictive:
             grams = -np.array(hessians)[:, : model.q, : model.q]
         # Where its rows say nothing, a component is as unsure as the pooled residuals are wide.
         grams += np.eye(model.q) * (1.0 if K > 1 or not family.is_scaled else 1e-300)
+        grams *= 1 + 1e-13 * np.eye(model.q)
         spent = np.full(K, float(own))
         if ridge is not None:
             grams += np.eye(model.q) * (smoothing := ridge[:K, None, model.gate.columns :])

@@ -130,18 +130,15 @@ def adjusted(
         y = y / np.where(sample.trials > 0, sample.trials, np.nan)
     if not transect.held_among(fit.variant.mean.columns):
         return y
+    at = labels.clip(max=fit.K - 1), np.arange(len(x))
     own, held = (
-        fit.mixture.marginals(each, response).predictor[
-            labels.clip(max=fit.K - 1), np.arange(len(x))
-        ]
-        for each in (sample, transect.sample(x))
+        fit.mixture.marginals(each, response).predictor[at] for each in (sample, transect.sample(x))
     )
     with np.errstate(divide="ignore", over="ignore"):  # a count of 0 stays 0
         moved = fit.family.link.inverse(fit.family.link.forward(y) + held - own)
-    # A censored row, or one of a fixed component, has no residual to move by.
-    return np.where(
-        (labels < fit.K) & (True if sample.bounds is None else sample.censoring == 0), moved, y
-    )
+    # A row at a limit, or one of a fixed component, has no residual to move by.
+    is_free = True if sample.bounds is None else sample.censoring == 0
+    return np.where((labels < fit.K) & is_free, moved, y)
 
 
 def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:
