@@ -58,10 +58,7 @@ def problem_of(
     try:
         return Problem.of(model, rows, settings.Ks[-1], settings.control, settings.seed, workers)
     except DegenerateResponse as error:
-        response, fault = prepared.coding.response_names[error.args[0]], error.args[1]
-        raise MixregError(
-            f"The response {response} {fault}, so it has no distribution to fit."
-        ) from None
+        raise error.named(prepared.coding.response_names) from None
 
 
 class Searched(NamedTuple):

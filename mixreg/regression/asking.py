@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -12,11 +12,29 @@ from mixreg.core.workers import Workers
 from mixreg.formula import lazy
 from mixreg.formula.columns import as_frame
 from mixreg.regression import predictions
+from mixreg.regression.data.coding import Coding, Variant
+from mixreg.regression.data.prepared import Prepared
+from mixreg.regression.data.rows import Data
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.predictions import GROUPS, RESPONSE, PerRow, Predictor, Question
 
 
-def ask(fit: Fitted, newdata: Any, question: Question) -> Any:
+class Askable(Protocol):
+    """A fit of `mixreg` or of `densreg`."""
+
+    prepared: Prepared
+    coding: Coding
+    variant: Variant
+    data: Data
+    responses: list[str]
+    predictor: Predictor
+
+    @property
+    def settings(self) -> Any:
+        """The call's arguments, which give `workers`."""
+
+
+def ask(fit: Askable, newdata: Any, question: Question) -> Any:
     """Answer for `newdata`, or for the fitted rows."""
     if newdata is None and fit.prepared.remote is not None:
         newdata = fit.prepared.remote.live_frame
@@ -35,7 +53,7 @@ def _on_partition(question: Question, predictor: Predictor, frame: pd.DataFrame,
     return question(predictor, predictor.read(frame, question.needs), Workers(), part)
 
 
-def per_response(fit: Fitted, answer: Callable[..., Any], *needs: str, seed: int = 0) -> PerRow:
+def per_response(fit: Askable, answer: Callable[..., Any], *needs: str, seed: int = 0) -> PerRow:
     """Return a question with a column for each response, or a Series for one."""
     names = fit.responses
     return PerRow(answer, names[0] if len(names) == 1 else pd.Index(names), needs, seed)

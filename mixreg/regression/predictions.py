@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mixreg.core.arguments import number
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
@@ -125,6 +127,20 @@ def posteriors(mixture: Mixture, sample: Sample, _: Any) -> Floats:
 def labels(mixture: Mixture, sample: Sample, _: Any) -> Floats:
     """Return the likeliest components, from 1."""
     return mixture.posterior(sample).argmax(axis=1) + 1
+
+
+def quantiles_at(q: Any, law: Law) -> PerRow:
+    """Return the question for the quantiles at one level or several."""
+    levels = [number("q", level, high=1) for level in np.ravel(np.array(q, object))]
+    if not levels:
+        raise MixregError("q is empty. Give levels between 0 and 1.")
+    return PerRow(partial(quantiles, levels, law), pd.Index(levels, name="q"), [TRIALS])
+
+
+def interval_of(level: Any, law: Law) -> PerRow:
+    """Return the question for equal-tailed intervals."""
+    tail = (1 - number("level", level, high=1)) / 2
+    return replace(quantiles_at([tail, 1 - tail], law), columns=pd.Index(["lower", "upper"]))
 
 
 def quantiles(levels: Sequence[float], law: Law, _: Mixture, sample: Sample, seed: Any) -> Floats:

@@ -6,12 +6,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
 import mixreg
 from mixreg.core.arguments import number, one_of, seed_of
-from mixreg.core.errors import MixregError
 from mixreg.core.files import PathLike
 from mixreg.core.state import State
 from mixreg.formula.translator import caller_scope
@@ -411,11 +409,8 @@ class MixregResult(Result):
         self, newdata: Any = None, q: float | Sequence[float] = 0.5, *, response: str | None = None
     ) -> pd.DataFrame:
         """Return conditional quantiles, with a column for each level in `q`."""
-        levels = [number("q", level, high=1) for level in np.ravel(np.array(q, object))]
-        if not levels:
-            raise MixregError("q is empty. Give levels between 0 and 1.")
-        answer = partial(predictions.quantiles, levels, self._law(response, is_predictive=False))
-        return ask(self.fitted, newdata, PerRow(answer, pd.Index(levels, name="q"), [TRIALS]))
+        law = self._law(response, is_predictive=False)
+        return ask(self.fitted, newdata, predictions.quantiles_at(q, law))
 
     def interval(
         self, newdata: Any = None, level: float = 0.95, *, response: str | None = None
@@ -425,9 +420,7 @@ class MixregResult(Result):
         Unlike `quantile`, they allow for the error in the estimates. For one Gaussian regression
         they are the exact t intervals.
         """
-        tail = (1 - number("level", level, high=1)) / 2
-        answer = partial(predictions.quantiles, [tail, 1 - tail], self._law(response))
-        return ask(self.fitted, newdata, PerRow(answer, pd.Index(["lower", "upper"]), [TRIALS]))
+        return ask(self.fitted, newdata, predictions.interval_of(level, self._law(response)))
 
     def hdr(
         self, newdata: Any = None, level: float = 0.95, *, response: str | None = None

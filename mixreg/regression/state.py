@@ -37,20 +37,12 @@ def state_of(fit: Fitted) -> dict[str, Any]:
     analysis, coding, data, remote = fit.analysis, fit.coding, fit.data, fit.prepared.remote
     # A Dask frame stays behind, and without it errors cannot be worked out.
     errors = {} if remote is None else remote.errors | {fit.selection.index: fit.estimates.errors}
-    responses = coding.responses
-    return {
-        "family": fit.mixture.family,
-        "df": fit.family.given_tail,
-        "responses": {"names": responses.names, "design": formulas.design_state(responses.design)},
-        "levels": coding.schema.levels,
-        "groups_column": coding.groups,
+    return coded_state(coding, data) | {
         "inflate": coding.fixed.point,
         "noise": coding.fixed.box and np.array(coding.fixed.box),
         "censored": fit.variant.bounds and np.array(fit.variant.bounds),
         "spread": (spread := fit.variant.spread)
         and spread._asdict() | {"design": formulas.design_state(spread.design)},
-        "data": {name: getattr(data, name) for name in ("weights", "groups", "clusters")}
-        | {"rows": formulas.rows_state(data.rows)},
         "settings": asdict(fit.settings),
         "totals": fit.totals._asdict(),
         "kinds": [_kind_state(searched) for searched in analysis.searched],
@@ -62,6 +54,20 @@ def state_of(fit: Fitted) -> dict[str, Any]:
         ],
         "choice": fit.selection.choice.to_state(),
         "selected": fit.selection.index,
+    }
+
+
+def coded_state(coding: Coding, data: Data) -> dict[str, Any]:
+    """Return the family, the responses and the rows."""
+    responses = coding.responses
+    return {
+        "family": coding.family.name,
+        "df": coding.family.given_tail,
+        "responses": {"names": responses.names, "design": formulas.design_state(responses.design)},
+        "levels": coding.schema.levels,
+        "groups_column": coding.groups,
+        "data": {name: getattr(data, name) for name in ("weights", "groups", "clusters")}
+        | {"rows": formulas.rows_state(data.rows)},
     }
 
 
@@ -86,22 +92,28 @@ def _kind_state(searched: Searched) -> dict[str, Any]:
     }
 
 
-def read_fitted(state: State) -> Fitted:
-    """Rebuild a fit, and check that its formulas still code its rows."""
-    responses, settings = state.part("responses"), _settings(state.part("settings"))
+def read_coded(state: State) -> tuple[Coding, Data]:
+    """Read what `coded_state` returned."""
+    responses = state.part("responses")
     coding = Coding(
         formulas.read_schema(state.part("levels")),
         Responses(responses.items("names", str), formulas.read_design(responses.part("design"))),
         family_of(state.get("family", str), state.get("df", float | None), ["full"]),
         state.get("groups_column", str | None),
     )
+    return coding, _data(state.part("data"))
+
+
+def read_fitted(state: State) -> Fitted:
+    """Rebuild a fit, and check that its formulas still code its rows."""
+    (coding, data), settings = read_coded(state), _settings(state.part("settings"))
     box = state.array("noise", len(coding.response_names), 2) if state.has("noise") else None
     point = state.get("inflate", float | None)
     coding = replace(
         coding, fixed=Fixed(point, None if box is None else tuple(map(tuple, box.tolist())))
     )
     common = _common(state)
-    data, counts = _data(state.part("data")), state.part("totals")
+    counts = state.part("totals")
     searched = [_searched(kind, coding, data, settings.Ks, common) for kind in state.parts("kinds")]
     sizes = counts.whole("rows", 1), counts.whole("units", 1)
     totals = Totals(*sizes, counts.number("weight"), counts.number("unit_weight"))

@@ -35,11 +35,11 @@ class Elliptical(Family):
     def terms(distance: Pack, df: Pack, p: int) -> Terms:
         """Return h less its `normaliser`, with the derivatives in δ and in log df."""
 
-    def density(self, marginals: Marginals, y: Floats) -> Floats:
-        """Return the components' densities at y."""
+    def log_density(self, marginals: Marginals, y: Floats) -> Floats:
+        """Return the logs of the components' densities at y."""
         df, standard = marginals.tail, (y - marginals.predictor) / marginals.scale
-        peak = np.exp(self.normaliser(df, 1)[0]) / marginals.scale
-        return peak * np.exp(self.terms(standard**2, df, 1)[0])
+        peak = self.normaliser(df, 1)[0] - np.log(marginals.scale)
+        return peak + self.terms(standard**2, df, 1)[0]
 
     def bracket(self, marginals: Marginals, level: Floats) -> tuple[Floats, Floats]:
         """Return the components' quantiles, twice."""

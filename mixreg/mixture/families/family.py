@@ -215,9 +215,13 @@ class Family(ABC):
         """Return the components' E[Y; Y ≤ y]. Only a family that can be censored has it."""
         raise NotImplementedError
 
-    @abstractmethod
     def density(self, marginals: Marginals, y: Floats) -> Floats:
         """Return the components' densities, or probabilities, at y."""
+        return np.exp(self.log_density(marginals, y))
+
+    @abstractmethod
+    def log_density(self, marginals: Marginals, y: Floats) -> Floats:
+        """Return the logs of the components' densities at y."""
 
     @abstractmethod
     def derivatives(self, sample: Sample, component: Component, weights: Floats) -> Derivatives:

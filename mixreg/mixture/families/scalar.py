@@ -62,13 +62,13 @@ class Scalar(Family):
         """Return the components' means."""
         return self.link.inverse(np.minimum(marginals.predictor, self.predictor_limit))
 
-    def density(self, marginals: Marginals, y: Floats) -> Floats:
-        """Return the components' densities, or probabilities, at y."""
+    def log_density(self, marginals: Marginals, y: Floats) -> Floats:
+        """Return the logs of the components' densities, or probabilities, at y."""
         b, holds = 2 * np.log(marginals.scale), self.support.holds(y)
         rows = Sample(y, y, np.where(holds, y, 1.0)[None], trials=marginals.trials)
         given, aside, constant = self.kernel_rows(rows)
         value = self._terms(given, aside, marginals.predictor, b)[0] + self.normaliser(b, 1)[0]
-        return np.exp(value + constant) * holds
+        return np.where(holds, value + constant, -np.inf)
 
     def derivatives(self, sample: Sample, component: Component, weights: Floats) -> Derivatives:
         """Return a generalised linear model's scores and Hessian."""

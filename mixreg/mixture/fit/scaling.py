@@ -29,6 +29,11 @@ WIDEST_UNITS = 140
 class DegenerateResponse(MixregError):
     """The arguments are the response's position and what is wrong, for a caller that has names."""
 
+    def named(self, responses: list[str]) -> MixregError:
+        """Return the error for the user."""
+        name, fault = responses[self.args[0]], self.args[1]
+        return MixregError(f"The response {name} {fault}, so it has no distribution to fit.")
+
 
 class Totals(NamedTuple):
     """How much data there is. A unit is a group, or else a row."""

@@ -69,7 +69,7 @@ def density(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) 
         return _marginal(rows, ax, transect, response, "Density", [0.05, 0.5, 0.95])
     trials = _typical_trials(rows)
     conditional = Conditional.of(fit.mixture, transect.sample(transect.grid, trials), response)
-    ys = _response_grid(conditional)
+    ys = response_grid(conditional)
     shading = conditional.density(np.repeat(ys[:, None], len(transect.grid), axis=1))
     bands = np.array([conditional.quantile(level) for level in BAND_LEVELS])
     variant = fit.variant
@@ -99,7 +99,7 @@ def _marginal(
     fit, bulk = rows.fit, replace(rows.bulk, groups=None)
     some = bulk.take(rows.rng().permutation(len(bulk))[:200])
     conditional = Conditional.of(fit.mixture, some, response)
-    ys = _response_grid(conditional)
+    ys = response_grid(conditional)
     parts = conditional.densities(ys[:, None])
     curves = (parts * conditional.weights).mean(axis=2).T
     is_one = not transect.held and (bulk.trials is None or np.ptp(bulk.trials) == 0)
@@ -111,7 +111,8 @@ def _marginal(
     figures.label(ax, title, fit.responses[response], "density")
 
 
-def _response_grid(conditional: Conditional) -> Floats:
+def response_grid(conditional: Conditional) -> Floats:
+    """Return the responses at which to draw some laws."""
     low, high = conditional.quantile(0.01).min(), conditional.quantile(0.99).max()
     margin = 0.12 * (high - low)
     ys = np.linspace(low - margin, high + margin, DENSITY_POINTS)

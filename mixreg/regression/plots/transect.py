@@ -14,7 +14,7 @@ from mixreg.formula.columns import observed_levels
 from mixreg.formula.matrices import columns_of, declared_factors
 from mixreg.formula.tokens import COLUMN, alias
 from mixreg.mixture.sample import Sample
-from mixreg.regression.fitted import Fitted
+from mixreg.regression.asking import Askable
 from mixreg.results.numbers import listed, significant
 
 GRID_POINTS, MOST_NUMERIC_LEVELS = 241, 30
@@ -36,14 +36,14 @@ class Transect:
         The values of the other covariates.
     """
 
-    fit: Fitted
+    fit: Askable
     name: str
     grid: Floats
     levels: list[Any] | None
     held: dict[str, Any]
 
     @classmethod
-    def of(cls, fit: Fitted, x: str | None, at: Any, of_weights: bool = False) -> Self:
+    def of(cls, fit: Askable, x: str | None, at: Any, of_weights: bool = False) -> Self:
         """Choose the axis: by default the first number among the means' terms, or the weights'."""
         variant = fit.variant
         terms = [variant.mean.terms[column] for column in variant.own + variant.shared]
@@ -107,23 +107,23 @@ def _short(value: float) -> str:
     return f"{value:.0f}" if value.is_integer() else significant(value)
 
 
-def _column(fit: Fitted, name: str) -> pd.Series:
+def _column(fit: Askable, name: str) -> pd.Series:
     return fit.data.rows.clean[alias(COLUMN, name)]
 
 
-def _declared(fit: Fitted) -> list[str]:
+def _declared(fit: Askable) -> list[str]:
     variant = fit.variant
     return declared_factors(design.source for design in variant.designs)
 
 
-def _levels(fit: Fitted, name: str) -> list[Any] | None:
+def _levels(fit: Askable, name: str) -> list[Any] | None:
     values, most = _column(fit, name), MOST_NUMERIC_LEVELS if name in _declared(fit) else 2
     if values.dtype != "category" and any(v.nunique() > most for v in (values[:1000], values)):
         return None
     return observed_levels(values)
 
 
-def _typical(fit: Fitted, name: str) -> Any:
+def _typical(fit: Askable, name: str) -> Any:
     values = _column(fit, name)
     if values.dtype == "category":
         return values.value_counts().idxmax()
