@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-PACKAGES = ["r-base", "r-flexmix", "r-mclust", "r-capushe", "r-jsonlite"]
+PACKAGES = ["r-base", "r-flexmix", "r-mclust", "r-capushe", "r-pscl", "r-glmnet", "r-jsonlite"]
 LOCAL = Path(__file__).parent / ".peers"
 
 
