@@ -1,21 +1,66 @@
 """How the package's numba kernels are compiled.
 
-numba has no public way to set a function's attributes, or to replace its cache. So the package
-states an upper bound on numba, which may be raised when tests/core/test_compiled.py passes.
+numba has no public way to set a function's attributes, choose its passes or replace its cache. So
+the package states an upper bound on numba, which may be raised when the tests pass.
 """
 
+import gc
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
-from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
-from numba.extending import overload, register_jitable
+from llvmlite import binding
+from numba import types
+from numba.core import codegen, compiler, compiler_machinery, event, lowering, typed_passes
+from numba.extending import models, overload, register_jitable, register_model, typeof_impl
 
 from mixreg.core.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record = TypeVar("Record", bound=tuple)
+
+
+class _Library(codegen.JITCodeLibrary):
+    """Optimises once. numba's two earlier rounds serve reference counts, which we do not have."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager(opt=2)
+        passes.run(self._final_module, builder)
+
+
+class _Inner(_Library):
+    """A kernel that is only ever linked into others, and so needs no machine code of its own."""
+
+    def _optimize_final_module(self) -> None:
+        # Just enough to shrink it, since it is optimised again wherever it is linked.
+        passes = binding.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(self._final_module, self._codegen._pass_builder(opt=1))
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """What numba gives a function's Python environment to, which no kernel reads."""
+        return _WithoutEnvironment(self._codegen)
+
+
+class _WithoutEnvironment:
+    def __init__(self, generator: Any):
+        self._generator = generator
+
+    def __getattr__(self, name: str) -> Any:
+        return (lambda *_: None) if name == "set_env" else getattr(self._generator, name)
 
 
 class _CompactLower(lowering.Lower):
@@ -28,6 +73,12 @@ class _CompactLower(lowering.Lower):
 class _CompactLowering(typed_passes.NativeLowering):
     _name = "mixreg_compact_lowering"
     lowering_class = _CompactLower
+
+    def run_pass(self, state: Any) -> bool:
+        kind = _Inner if state.flags.no_cpython_wrapper else _Library
+        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().run_pass(state)
 
 
 class _CompactCompiler(compiler.CompilerBase):
@@ -95,21 +146,54 @@ def implements(interface: Callable[..., Any], *owners: type) -> Callable[[Functi
     return register
 
 
-class _CompileNotice(event.Listener):
-    given = False
+class _Whole(types.NamedTuple):
+    """The type of a named tuple that is `passed_whole`."""
+
+
+@register_model(_Whole)
+class _WholeModel(models.TupleModel):
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
+def passed_whole(kind: type[Record]) -> type[Record]:
+    """Let kernels pass a large named tuple as one value. Field by field is slow to compile."""
+    typeof_impl.register(kind)(
+        lambda value, context: _Whole([typeof_impl(field, context) for field in value], kind)
+    )
+    return kind
+
+
+class _Compiling(event.Listener):
+    """Gives the notice once, and pauses the collector, which would rescan the compiler's objects."""
+
+    has_told, depth, was_collecting = False, 0, False
 
     def on_start(self, compilation: Any) -> None:
-        ours = compilation.data["dispatcher"].py_func.__module__.startswith("mixreg.")
-        if ours and not _CompileNotice.given:
-            _CompileNotice.given = True
-            print("mixreg: compiling for this machine; later runs skip this.", file=sys.stderr)
+        # numba holds a lock while it compiles, so these calls nest.
+        if _is_ours(compilation):
+            if not _Compiling.has_told:
+                _Compiling.has_told = True
+                print("mixreg: compiling for this machine; later runs skip this.", file=sys.stderr)
+            if _Compiling.depth == 0:
+                _Compiling.was_collecting = gc.isenabled()
+                gc.disable()
+            _Compiling.depth += 1
 
     def on_end(self, compilation: Any) -> None:
-        pass
+        if _is_ours(compilation):
+            _Compiling.depth -= 1
+            if _Compiling.depth == 0 and _Compiling.was_collecting:
+                gc.enable()
 
 
-@contextmanager
-def compile_notice() -> Iterator[None]:
-    """Say in one line why the call is slow, if a kernel has to be compiled."""
-    with event.install_listener("numba:compile", _CompileNotice()):
-        yield
+def _is_ours(compilation: Any) -> bool:
+    return compilation.data["dispatcher"].py_func.__module__.startswith("mixreg.")
+
+
+event.register("numba:compile", _Compiling())

@@ -13,7 +13,6 @@ from typing import Any, Self, TypeVar
 import joblib
 
 from mixreg.core.blas import one_blas_thread
-from mixreg.core.compiled import compile_notice
 from mixreg.core.errors import MixregError
 
 Item = TypeVar("Item")
@@ -58,7 +57,6 @@ class Workers:
 
     def __enter__(self) -> Self:
         self._exits.enter_context(one_blas_thread())
-        self._exits.enter_context(compile_notice())
         if self.count > 1:
             self._pool = self._exits.enter_context(ThreadPoolExecutor(self.count - 1, "mixreg"))
         return self

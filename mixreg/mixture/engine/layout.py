@@ -29,6 +29,7 @@ triangle of a Newton system in the log-variance and the slopes, with its right s
 from typing import NamedTuple
 
 from mixreg.core.arrays import Floats
+from mixreg.core.compiled import passed_whole
 
 BLOCK = 256
 """Rows that a pass holds in the cache at once."""
@@ -41,6 +42,7 @@ FIRST_TAIL = 4.0
 SIZE, LLF, EXTRAS = 0, 1, 2
 
 
+@passed_whole
 class Layout(NamedTuple):
     """Sizes and offsets.
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixreg.core.arrays import Bools, Floats
+from mixreg.core.compiled import passed_whole
 from mixreg.core.simd import aligned_lines
 from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import BLOCK, Layout
@@ -47,6 +48,7 @@ class Schedule(NamedTuple):
     accelerate: bool = True
 
 
+@passed_whole
 class Space(NamedTuple):
     """The arrays of one thread."""
 
