@@ -50,18 +50,19 @@ def unguided(cube, truth):
     }
 
 
+def svm(cube, labels):
+    points = scale(table_of(cube))
+    model = SVC(C=100).fit(points[labels.ravel() > 0], labels[labels > 0])
+    return majority(model.predict(points).reshape(labels.shape))
+
+
 def guided(cube, truth):
-    points, figures = scale(table_of(cube)), {}
-
-    def svm(labels):
-        model = SVC(C=100).fit(points[labels.ravel() > 0], labels[labels > 0])
-        return majority(model.predict(points).reshape(truth.shape))
-
+    figures = {}
     protocols = {"patch": patches, "10": scattered, "100": partial(scattered, pixels=100)}
     for name, protocol in protocols.items():
         draws = [protocol(truth, seed) for seed in range(2 if name == "100" else 5)]
         figures[name] = np.mean([held_out(segment(cube, labels=d).labels, truth, d) for d in draws])
-        figures[f"SVM, {name}"] = np.mean([held_out(svm(d), truth, d) for d in draws])
+        figures[f"SVM, {name}"] = np.mean([held_out(svm(cube, d), truth, d) for d in draws])
     return figures
 
 

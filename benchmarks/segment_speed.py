@@ -1,6 +1,6 @@
-"""The time of segment() on Indian Pines beside scikit-learn, and on a large file.
+"""The time of segment() beside scikit-learn, on a large file, and on its first run.
 
-python benchmarks/segment_speed.py [pines | large | interrupt] [SIDE]
+python benchmarks/segment_speed.py [pines | large | first | interrupt] [SIDE]
 """
 
 import os
@@ -14,48 +14,77 @@ from pathlib import Path
 
 import numpy as np
 from peers import timed
+from segment_scenes import patches, scattered
 
 from mixreg import datasets, segment
 
 # The peak is read from /proc: getrusage would count the memory of the parent too.
 LARGE = """
 from mixreg import segment
-segment("cube.hdr", K=12, progress=True).write("map.tif")
+segment("cube.hdr", {}).write("map.tif")
 print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")), end="")
+"""
+FIRST = """
+from mixreg import datasets, segment
+segment(datasets.load("indian_pines"), K=16)
 """
 
 
+def seconds_of(code, **options):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", code], check=True, **options)
+    return time.perf_counter() - start
+
+
 def pines():
+    from segment_accuracy import svm
     from sklearn.decomposition import PCA
     from sklearn.mixture import GaussianMixture
 
-    cube = datasets.load("indian_pines").values
+    scene = datasets.load("indian_pines")
+    cube, few, many = scene.values, patches(scene.labels, 0), scattered(scene.labels, 0, 100)
 
-    def peer():
+    def mixture():
         components = PCA(10, random_state=0).fit_transform(cube.reshape(-1, 200))
         return GaussianMixture(16, n_init=3, random_state=0).fit_predict(components)
 
-    ours, theirs = timed(lambda: segment(cube, K=16), 3)[0], timed(peer, 1)[0]
-    print(
-        f"K = 16: {ours:.2f} s; PCA and GaussianMixture {theirs:.2f} s; {theirs / ours:.1f} times"
-    )
+    for name, ours, peer in (
+        ("K = 16", lambda: segment(cube, K=16), mixture),
+        ("10 labels a class", lambda: segment(cube, labels=few), lambda: svm(cube, few)),
+        ("100 labels a class", lambda: segment(cube, labels=many), lambda: svm(cube, many)),
+    ):
+        own, other = timed(ours, 3)[0], timed(peer, 1)[0]
+        print(f"{name}: {own:.2f} s; the peer {other:.2f} s; {other / own:.1f} times")
     print(f"K = 2..19: {timed(lambda: segment(cube), 1)[0]:.2f} s")
 
 
 def large(side=1000):
-    """Mirror Indian Pines out to `side` pixels, add noise, and segment it in a new process."""
-    side, rng = int(side), np.random.default_rng(0)
-    scene = datasets.load("indian_pines").values.astype("<i2")
-    mirrored = np.pad(np.arange(len(scene)), (0, side - len(scene)), "symmetric")
+    """Mirror Indian Pines out to `side` pixels, add noise, and segment it in new processes."""
+    side, rng, scene = int(side), np.random.default_rng(0), datasets.load("indian_pines")
+    values, mirrored = (
+        scene.values.astype("<i2"),
+        np.pad(np.arange(145), (0, side - 145), "symmetric"),
+    )
+    truth = scene.labels[np.ix_(mirrored, mirrored)]
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "cube.img").open("wb") as file:
             for row in mirrored:
-                file.write(scene[row, mirrored] + rng.integers(-20, 20, (side, 200), "i2"))
+                file.write(values[row, mirrored] + rng.integers(-20, 20, (side, 200), "i2"))
         fields = f"samples = {side}\nlines = {side}\nbands = 200\ndata type = 2\ninterleave = bip"
         Path(folder, "cube.hdr").write_text(f"ENVI\n{fields}\nbyte order = 0\n")
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", LARGE], cwd=folder, check=True)
-        print(f"{side} × {side} × 200 at K = 12, written: {time.perf_counter() - start:.1f} s")
+        np.save(Path(folder, "patches.npy"), patches(truth, 0))
+        np.save(Path(folder, "many.npy"), scattered(truth, 0, 100))
+        for arguments in ("K=16", "labels='patches.npy'", "labels='many.npy'"):
+            seconds = seconds_of(LARGE.format(arguments), cwd=folder)
+            print(f"{side} × {side} × 200, {arguments}: {seconds:.1f} s", flush=True)
+
+
+def first():
+    """Time a new process with an empty cache of kernels, and then another."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("first", "second"):
+            seconds = seconds_of(FIRST, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+            print(f"The {name} run: {seconds:.1f} s")
 
 
 def interrupt(side=1000):
@@ -75,4 +104,4 @@ def interrupt(side=1000):
 
 if __name__ == "__main__":
     study, *arguments = sys.argv[1:] or ["pines"]
-    {"pines": pines, "large": large, "interrupt": interrupt}[study](*arguments)
+    {"pines": pines, "large": large, "first": first, "interrupt": interrupt}[study](*arguments)

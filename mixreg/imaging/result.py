@@ -14,7 +14,7 @@ from mixreg.core.state import State
 from mixreg.core.workers import Workers
 from mixreg.imaging import prediction, state, summary
 from mixreg.imaging.fitted import Segmentation
-from mixreg.imaging.io.reading import open_cube, read_map
+from mixreg.imaging.io.reading import is_list_of_cubes, open_cube, read_map
 from mixreg.imaging.io.writing import write_map
 from mixreg.imaging.maps import KINDS, Maps
 from mixreg.imaging.naming import Legend
@@ -273,14 +273,18 @@ class SegmentResult(Result):
         one_of("kind", kind, KINDS)
         if cube is None and mask is not None:
             raise MixregError("mask goes with cube. To mask the fitted map, pass its cube again.")
-        paths = for_each_cube("path", path, len(fitted.tiles) if cube is None else 1)
         if cube is None:
+            paths = for_each_cube("path", path, len(fitted.tiles))
             places = [tile.georeference for tile in fitted.tiles]
             maps = fitted.cut(getattr(fitted.maps, kind))
         else:
-            other = open_cube(cube)
-            places, keep = [other.georeference], keep + other.files
-            maps = [np.asarray(self.predict(other, mask=mask, kind=kind, unknown=unknown))]
+            others = [open_cube(each) for each in (cube if is_list_of_cubes(cube) else [cube])]
+            paths = for_each_cube("path", path, len(others))
+            places = [other.georeference for other in others]
+            keep += tuple(name for other in others for name in other.files)
+            maps = list(
+                map(np.asarray, self.predict(others, mask=mask, kind=kind, unknown=unknown))
+            )
         titles = list(self.classes.values()) if kind == "probabilities" else [kind]
         key = fitted.legend.coloured if kind == "labels" else ()
         layers = (np.atleast_3d(values).transpose(2, 0, 1) for values in maps)

@@ -22,8 +22,11 @@ def test_several_cubes_share_their_classes(fields, geotiff, tmp_path):
     assert_allclose(maps.spectra.loc[1], members.mean(axis=0), rtol=1e-6)
     assert_array_equal(maps.predict(second), maps[1].labels)
     copy = load(maps.save(tmp_path / "maps"))
-    with rasterio.open(copy.write([tmp_path / "1.tif", tmp_path / "2.tif"])[1]) as raster:
+    paths = [tmp_path / "1.tif", tmp_path / "2.tif"]
+    with rasterio.open(copy.write(paths)[1]) as raster:
         assert raster.transform.c == 4e5
+        assert_array_equal(raster.read(1), maps.labels[1])
+    with rasterio.open(maps.write(paths, [tmp_path / "b.tif", first])[0]) as raster:
         assert_array_equal(raster.read(1), maps.labels[1])
     assert len(maps.plot("labels").images) == 2
 

@@ -1,6 +1,7 @@
 """The features that suit the training pixels, by cross-validation on the ground around them."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from mixreg.core.arrays import Bools, Ints
 from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
-from mixreg.imaging.features.denoising import RADIUS
-from mixreg.imaging.features.projection import TRANSFORMS
+from mixreg.imaging.features.denoising import RADIUS, Singles
+from mixreg.imaging.features.projection import TRANSFORMS, Features
 from mixreg.imaging.features.reduction import Recipe, fit_denoising, fit_projection
 from mixreg.imaging.features.sampling import Neighbours
 from mixreg.imaging.fit.examples import Examples, resemblance
@@ -50,9 +51,13 @@ def tuned(
     known, few = Examples.of(marks, MOST_EXAMPLES), sample.thinned(SAMPLE_PIXELS)
     folds, units = _folds(known, marks.shape[1])
 
-    def errors(trial: Recipe) -> Bools:
+    @cache
+    def projected(trial: Recipe) -> tuple[Features, Singles]:
         features = replace(fit_projection(few, trial, workers), whitener=None)
-        image = fit_denoising(features, features.of_spectra(chips), trial.passes, workers)[1]
+        return features, features.of_spectra(chips)
+
+    def errors(trial: Recipe) -> Bools:
+        image = fit_denoising(*projected(trial._replace(passes=None)), trial.passes, workers)[1]
         points = image.reshape(-1, image.shape[2])[known.places].astype(float)
         wrong = np.zeros(len(folds), dtype=bool)
         for out in (folds == fold for fold in np.unique(folds[folds >= 0])):
