@@ -32,7 +32,7 @@ UNGUIDED = {
 GUIDED = {
     "views": {"both": {}, "plain": {"normalise": False}},
     "resemblance": {"0.5": {}, **{w: (spreading, "RESEMBLANCE_WEIGHT", w) for w in (0.2, 1.5)}},
-    "stopping": {"0.002": {}, "0.02": (spreading, "STOPPING", 0.02)},
+    "least contrast": {"0.2": {}, "none": (spreading, "LEAST_CONTRAST", 1e-9)},
 }
 
 

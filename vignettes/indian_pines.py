@@ -1,16 +1,18 @@
 # %% [markdown]
-# # Segmenting Indian Pines
+# # Mapping Indian Pines
 #
 # In June 1992 an aircraft measured the light from three kilometres of Indiana farmland, in 200
-# usable bands at each pixel. Can we map what grows where from those spectra alone? The scene's
-# authors, Baumgardner, Biehl and Landgrebe, also published the land cover of about half the
-# pixels. We keep their map aside until the end.
+# usable bands at each pixel. We first map it from those spectra alone, then show the model a few
+# fields whose crops are known, and end with a named map for a GIS. The scene's authors,
+# Baumgardner, Biehl and Landgrebe, published the land cover of about half the pixels, against which
+# we score the maps.
+#
+# ## A first map, without labels
 
 # %%
 import tempfile
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -21,8 +23,8 @@ maps = segment(scene, K=range(2, 20))
 print(maps.summary())
 
 # %% [markdown]
-# The 200 bands became 9 features: the combinations that vary most across the scene, compared with
-# how much they vary from one pixel to the next. The features follow a Gaussian mixture with a
+# The 200 bands became a few features: the combinations that vary most across the scene, compared
+# with how much they vary from one pixel to the next. The features follow a Gaussian mixture with a
 # component for each class. It is the model of `mixreg()`, with the pixel's position as the
 # covariate of the weights.
 
@@ -30,73 +32,91 @@ print(maps.summary())
 maps.plot()
 
 # %% [markdown]
-# In false colour, leaves are red and bare soil is blue-green. The classes follow the fields, and
-# the road across the top has one of its own. The spectra say what the classes are: those that dip
-# at 680 nm and leap at 750 nm are green plants, and the flatter ones are fields where the young
-# crop hardly covers the soil. The uncertain pixels are few. Read that map as a guide to where two
-# classes compete, and not as a rate of error: denoising makes the model too sure of itself.
+# In false colour, leaves are red and bare soil is blue-green. The classes follow the fields. The
+# spectra say what they are: those that dip at 680 nm and leap at 750 nm are green plants, and the
+# flatter ones are fields where the young crop hardly covers the soil. The uncertainty shows where
+# two classes compete for a pixel.
 #
-# ## Why nine classes?
+# ## How many classes?
 
 # %%
 maps.plot(["slope", "criteria"])
 
 # %% [markdown]
 # The likelihood never levels off, because a real scene has detail at every scale. BIC takes the
-# pixels as independent, so it believes every gain and runs to the top of the range. The slope
-# heuristic measures what the large models gain per parameter, and charges more than that. The notes
-# in the summary say that its answer is not sharp here: the criterion is nearly as low anywhere from
-# 9 to 14. Every model is kept, so a finer map costs nothing.
-#
-# ## Against the ground truth
+# pixels as independent, so it believes nearly every gain. The slope heuristic measures what the
+# large models gain per parameter, and charges more than that. Every model is kept, so a finer map
+# costs nothing, and `merge` joins and names its classes. Here the leap in their spectra sorts them.
 
 # %%
 finer = maps.select(K=16)
-print(pd.DataFrame({"K = 9": maps.score(scene), "K = 16": finer.score(scene)}).round(2))
-
-labelled = scene.labels > 0
-cover = np.array(scene.classes)[scene.labels[labelled] - 1]
-shares = pd.crosstab(cover, finer.labels[labelled], normalize="index", rownames=["cover"])
-print(pd.DataFrame({"main class": shares.idxmax(axis=1), "share": shares.max(axis=1).round(2)}))
+nearest_bands = [np.abs(scene.wavelengths - nm).argmin() for nm in (680, 800)]
+red, infrared = (finer.spectra.iloc[:, band] for band in nearest_bands)
+is_green = infrared > 1.5 * red
+cover = finer.merge({"green": red.index[is_green], "bare": red.index[~is_green]})
+print(cover.areas.round(2))
+print(finer.score(scene).round(2))
 
 # %% [markdown]
-# Accuracy pairs each class with at most one kind of cover, and counts the pixels that then agree.
-# Hay, wheat and woods each fall almost wholly in one class. The corn and soybean fields are split
-# and mixed, since in June both are mostly soil. The defaults of `segment()` were chosen with this
-# scene's labels in view, so expect less of a scene of your own.
+# Accuracy pairs each class with at most one of the 16 kinds of cover, and counts the pixels that
+# then agree. No merging will part corn from soybeans, since in June both are mostly soil. For that
+# the model must be told what matters.
 #
-# ## What position adds
+# ## A few known fields
 #
-# With `spatial="none"`, the weights are the same everywhere and each pixel is judged alone. With
-# `"affine"`, each weight dominates in one convex polygon. That suits a few large regions, but not
-# crops that recur all over the scene.
+# We take a square of 5 × 5 pixels in each of 18 fields, as an analyst would draw it. Polygons from
+# a GIS are placed by the cube's georeferencing. This cube has none, so ours are in pixels.
 
 # %%
-figure, axes = plt.subplots(2, 2, figsize=(10, 8), layout="constrained")
-alone, affine = (segment(scene, K=16, spatial=name, starts=1) for name in ("none", "affine"))
-alone.plot("labels", ax=axes[0, 0])
-finer.plot("labels", ax=axes[0, 1])
-affine.plot("frontiers", ax=axes[1, 0])
-finer.plot("frontiers", ax=axes[1, 1])
-titles = ["Classes, without position", "Classes, by default", "Affine weights", "Smooth weights"]
-for ax, title in zip(axes.flat, titles, strict=True):
-    ax.set_title(title, loc="left")
-for fit in (alone, affine, finer):
-    print(f"{fit.spatial:7} {fit.score(scene)['accuracy']:.2f}")
+centres = {
+    "corn": [(43, 37), (77, 77), (8, 64), (21, 130), (11, 40)],
+    "soybeans": [(83, 48), (56, 86), (35, 104), (105, 8), (60, 20)],
+    "grass": [(8, 80), (30, 51), (63, 104)],
+    "hay": [(130, 47)],
+    "wheat": [(27, 120)],
+    "woods": [(95, 127), (100, 33)],
+    "buildings": [(48, 16)],
+}
+square = np.array([(-2, -2), (3, -2), (3, 3), (-2, 3), (-2, -2)])
+polygons = {
+    name: {"type": "MultiPolygon", "coordinates": [[(square + at).tolist()] for at in places]}
+    for name, places in centres.items()
+}
+colours = ["gold", "peru", "yellowgreen", "orchid", "wheat", "darkgreen", "firebrick"]
+crops = segment(scene, labels=polygons).rename(colours=dict(zip(centres, colours, strict=True)))
+print(crops.summary())
+
+# %%
+crops.plot(["training", "labels", "spectra", "anomaly"])
 
 # %% [markdown]
-# The default gains from position twice: its features are denoised among like neighbours, and its
-# weights bend around the fields.
+# Each class now has several components, so that corn may be tilled or not. The labels spread from
+# the squares to the pixels that are like them, and to those that they fade into on the ground. The
+# table gives the share of each true cover that falls in each class.
+
+# %%
+labelled = scene.labels > 0
+true = pd.Series(np.array(scene.classes)[scene.labels[labelled] - 1], name="true cover")
+found = pd.Series(crops.labels[labelled], name="class").map(crops.classes)
+print(pd.crosstab(true, found, normalize="index").round(2).to_string())
+
+# %% [markdown]
+# Covers that had no square, such as oats and alfalfa, go to the class that is most like them. A
+# larger `K` would give such things classes of their own, and `anomaly` shows the pixels that fit
+# every class badly: here the roads and some roofs.
 #
 # ## Taking the map away
 #
-# `write` makes a GeoTIFF or an ENVI file for a GIS, with the cube's georeferencing if it has any.
-# `predict` finds the same classes in another cube from the same sensor.
+# `write` makes a GeoTIFF or an ENVI file with the classes' names and colours, and the cube's
+# georeferencing if it has any. `predict` finds the same classes in another cube from the same
+# sensor, or in a table of spectra.
 
 # %%
 with tempfile.TemporaryDirectory() as folder:
-    finer.write(Path(folder, "classes.tif"))
-    finer.report(Path(folder, "classes.html"))
+    crops.write(Path(folder, "crops.tif"))
+    crops.write(Path(folder, "chances.tif"), kind="probabilities")
+    crops.report(Path(folder, "crops.html"))
 
-north = finer.predict(scene.values[:70])
-print(f"{np.mean(north == finer.labels[:70]):.0%} of the northern half keeps its class")
+north = crops.predict(scene.values[:70])
+print(f"{np.mean(north == crops.labels[:70]):.0%} of the northern half keeps its class")
+print([crops.classes[number] for number in crops.predict(scene.values[[120, 47], [27, 130]])])

@@ -93,6 +93,17 @@ def test_a_class_is_followed_from_its_patch_into_the_shade():
     assert np.mean(segment(cube, labels=labels).labels == 1 + rows // 24) > 0.98
 
 
+def test_labels_do_not_leak_between_grains_that_mingle():
+    rng = np.random.default_rng(0)
+    truth = np.kron(rng.integers(1, 9, size=(24, 24)), np.ones((5, 5), dtype=np.uint8))
+    cube = rng.uniform(1000, 3000, (9, 30))[truth] + rng.normal(0, 180, (120, 120, 30))
+    labels = np.zeros_like(truth, dtype=np.uint8)
+    for number in range(1, 9):
+        top, left = np.argwhere(truth == number)[0]
+        labels[top : top + 3, left : left + 3] = number
+    assert np.mean(segment(cube, labels=labels).labels == truth) > 0.995
+
+
 def test_the_labels_choose_features_that_the_image_alone_would_not():
     rng, (rows, columns) = np.random.default_rng(0), np.indices((64, 64))
     waves = [np.sin(columns / 9), np.cos(rows / 7), np.sin((rows + columns) / 11)]

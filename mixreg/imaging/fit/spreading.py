@@ -27,6 +27,8 @@ CLUSTERS, REFINEMENTS = 300, 3
 LIKE_CLUSTERS, LIKENESS_WEIGHT = 4, 0.25
 # The chance that a walk along the links stops at each step.
 STOPPING = 0.002
+# Where classes mingle, walks from all of them end alike, and their differences are not magnified.
+LEAST_CONTRAST = 0.2
 # Of a pixel's resemblance to the training pixels, beside the walks. Where a class has many patches
 # they show all its states, so the weight is multiplied by their number to this power.
 RESEMBLANCE_WEIGHT, PATCH_POWER = 0.5, 0.75
@@ -66,7 +68,7 @@ class ClusterGraph:
         np.add.at(seeds, (self.clusters.flat[known.places], known.classes), 1)
         chances = self.ends @ (seeds / seeds.sum(axis=0))
         walks = np.log(np.maximum(chances, 1e-9))[self.clusters.flat[places]]
-        return walks / (walks.std(axis=1).mean() or 1)
+        return walks / max(walks.std(axis=1).mean(), LEAST_CONTRAST)
 
 
 def view_scales(points: Floats, views: list[slice]) -> Floats:
