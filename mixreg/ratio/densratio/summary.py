@@ -20,6 +20,8 @@ MOST_SHOWN = 12
 CHANGED = 0.05
 """A column has changed if its adjusted p-value is at most this."""
 _SMALL_GAP = 0.1
+_FEW_ROWS = 10
+"""With fewer effective rows, almost any gap would pass as sampling error."""
 
 
 def title(ratio: FittedRatio) -> str:
@@ -138,6 +140,8 @@ def verdict(ratio: FittedRatio) -> str:
         is_final = fit.tilt or fit.settings.relative
         advice = "" if is_final else " Try the default method, or calibrate='auto'."
         return f"The weights fall short: a gap of {largest} remains.{advice}"
+    if figures.ess < min(_FEW_ROWS, fit.sizes[0] / 4):
+        return f"The weights fall short: they are worth only {figures.ess:.1f} rows."
     gain, error = list(fit.gains.values())[-1]
     worth = "not clearly better" if gain <= 2 * error + 1e-9 else "clearly better"
     worth = worth if gain > 1e-9 or fit.tilted else "no better"

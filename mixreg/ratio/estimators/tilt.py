@@ -70,7 +70,7 @@ def fit_tilt(train: Blocks, problem: RatioProblem, exact: bool, is_flat: bool) -
     near, far = np.minimum(errors / 2, _MOST_GAP * unit), errors * np.sqrt(1 + np.log(tries))
     allowed = np.where(has_moved, near, far) * (not exact)
     # A feature that is constant in the training rows has a mean that no weights can move.
-    movable = (found.variance > 1e-12 * unit**2 + 1e-30) & (target.share > 0)
+    movable = (found.variance > 1e-12 * (unit**2 + found.mean**2) + 1e-30) & (target.share > 0)
     if not exact:
         # Where only test rows have gaps, the mean of their other values is not the one to reach.
         movable &= ~unmarked | (target.share > MOSTLY_SEEN)

@@ -135,6 +135,19 @@ def test_a_stuck_column_is_no_success():
         assert "fall short" in densratio(train, test).verdict
 
 
+def test_a_flag_that_tells_the_samples_apart_leaves_sound_weights():
+    for seed in range(6):
+        train, test = people(100, seed).assign(ill=0), people(302, seed + 10).assign(ill=1)
+        with pytest.warns(MixregWarning, match="do not overlap.*'ill'"):
+            assert densratio(train, test).weights.mean() == pytest.approx(1)
+
+
+def test_weights_that_rest_on_a_few_rows_are_no_success():
+    train, test = people(200, 0), people(200, 1)
+    ratio = densratio(train.assign(ill=train.index < 3), test.assign(ill=True))
+    assert "worth only" in ratio.verdict
+
+
 def test_single_precision_is_no_shift():
     train, test = (people(300, seed).assign(c=0.1, k=np.arange(300) % 3 / 10) for seed in (0, 1))
     assert_allclose(densratio(train, test.astype("float32")).weights, 1)
