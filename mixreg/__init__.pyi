@@ -1,6 +1,8 @@
 from . import datasets as datasets
 from .core.errors import MixregError as MixregError
 from .core.errors import MixregWarning as MixregWarning
+from .density.result import DensregResult as DensregResult
+from .density.verb import densreg as densreg
 from .imaging.io.cube import Cube as Cube
 from .imaging.io.reading import read_cube as read_cube
 from .imaging.result import SegmentResult as SegmentResult

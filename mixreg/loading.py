@@ -15,6 +15,7 @@ RESULTS = {
     "mixreg": "MixregResult",
     "oracle": "Oracle",
     "risk_study": "RiskStudy",
+    "densreg": "DensregResult",
     "densratio": "DensratioResult",
     "shiftreg": "ShiftregResult",
     "outliers": "OutliersResult",

@@ -1,0 +1,1 @@
+"""`densreg`: the conditional density, as an average of many mixtures."""
