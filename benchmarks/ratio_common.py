@@ -128,7 +128,7 @@ REFERENCE = {
     "correlated, d = 3": normal(3, 1000, 300, cov=0.4 * np.eye(3) + 0.6),
 }
 
-# These played no part in the choice of any default.
+# These played no part in the choice of uLSIF's defaults.
 FRESH = {
     "gamma, d = 1": partial(laws, stats.gamma(2, scale=1.5), stats.gamma(4, scale=0.6), 400, 400),
     "Student, d = 1": partial(laws, stats.t(4), stats.t(6, 0.7, 0.8), 300, 600),

@@ -8,6 +8,8 @@ from mixreg.ratio.estimators.kernels import squared_distances
 _WORRYING_SHARE = 0.4
 _FALSE_ALARM = 1e-3
 _ANCHORS = 128
+_CLEAR_LEAD = 0.4
+"""Leaving a row out moves its log ratio a little towards its own sample, even under one law."""
 _MARGIN = 1e-9
 """Rounding must not tell tied rows apart."""
 
@@ -40,7 +42,8 @@ def share_outside(train: Floats, test: Floats) -> float:
 
 def share_beyond(train: Floats, test: Floats) -> float:
     """Return the same share by held-out log ratios, which also see a hole amid training rows."""
-    return _worrying([((test > train.max() + _MARGIN).sum(), len(train), len(test))], _FALSE_ALARM)
+    count = (test > train.max() + _CLEAR_LEAD).sum()
+    return _worrying([(count, len(train), len(test))], _FALSE_ALARM)
 
 
 def _worrying(findings: list[tuple[int, int, int]], level: float) -> float:

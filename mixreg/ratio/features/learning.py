@@ -47,9 +47,9 @@ def learn_coding(
     for sample, mask in zip(samples, usable, strict=True):
         columns = _read_all(sample, levels)
         kept.append(complete_rows(columns, () if keep_gaps else columns, mask))
+        _check_rows(sample, columns, kept[-1])
         for name in names:
             values[name].append(columns[name][kept[-1]])
-    _check_rows(samples, values)
     rounded = [name for name in names if not levels[name] and _differ_in_precision(values[name])]
     gaps, notes = _gaps(values)
     for name in terms.plain:
@@ -81,14 +81,17 @@ def _learn_levels(
     Only `usable` rows count, and only complete ones unless gaps are kept.
     """
     seen: dict[str, list[tuple[str, bool, pd.Series]]] = {name: [] for name in names}
-    for sample, mask in zip(samples, usable, strict=True):
-        frame, together = sample.checked(names).frame, [names]
+    frames = [sample.checked(names).frame for sample in samples]
+    # A column of numbers in every sample has no levels to learn.
+    coded = [
+        name
+        for name in names
+        if name in factors or any(column(frame, name).dtype.kind not in "fiub" for frame in frames)
+    ]
+    for sample, frame, mask in zip(samples, frames, usable, strict=True):
+        together = [names] if coded else []
         if keep_gaps:
-            # A column of numbers in every sample has no levels to learn.
-            together = [
-                [name] for name in names if name in factors or not _is_numeric(samples, name)
-            ]
-            together = [part for part in together if column(frame, *part).notna().any()]
+            together = [[name] for name in coded if column(frame, name).notna().any()]
         for part in together:
             try:
                 schema, rows = Schema.learn(frame, part, factors, mask)
@@ -113,10 +116,6 @@ def _learn_levels(
         elif found and name in factors:
             declared[name] = observed_levels(pd.concat([values for *_, values in found]))
     return read, declared
-
-
-def _is_numeric(samples: Sequence[GivenSample], name: str) -> bool:
-    return all(column(each.checked([name]).frame, name).dtype.kind in "fiub" for each in samples)
 
 
 def _read_all(sample: GivenSample, levels: Levels) -> dict[str, Floats]:
@@ -146,6 +145,8 @@ def _gaps(values: dict[str, list[Floats]]) -> tuple[dict[str, bool], list[str]]:
     gaps, lopsided = {}, []
     for name, samples in values.items():
         first, last = np.isnan(samples[0]), np.isnan(samples[-1])
+        if first.all() and last.all():
+            raise MixregError(f"Column {name!r} has no values. Leave it out.")
         if first.any() or last.any():
             gaps[name] = bool(first.sum() >= _LEAST_GAPS or last.mean() <= 3 * first.mean())
             if not gaps[name] and last.mean() >= 0.01:
@@ -165,13 +166,11 @@ def _is_constant(samples: list[Floats]) -> bool:
     return all((values == samples[0][0]).all() for values in samples)
 
 
-def _check_rows(samples: Sequence[GivenSample], values: dict[str, list[Floats]]) -> None:
-    for sample, rows in zip(samples, next(iter(values.values())), strict=True):
-        if not len(rows):
-            raise MixregError(f"In {sample.argument} there is no complete row to fit.")
-    for name, parts in values.items():
-        if all(np.isnan(part).all() for part in parts):
-            raise MixregError(f"Column {name!r} has no values. Leave it out.")
+def _check_rows(sample: GivenSample, columns: dict[str, Floats], kept: Bools) -> None:
+    if not kept.any():
+        empty = [name for name, values in columns.items() if len(kept) and np.isnan(values).all()]
+        cause = f"column {empty[0]!r} has no values" if empty else "there is no complete row"
+        raise MixregError(f"In {sample.argument} {cause}, so there is nothing to fit.")
 
 
 def _check_count(features: int) -> None:

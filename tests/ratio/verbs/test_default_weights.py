@@ -63,6 +63,12 @@ def test_one_law_gives_constant_weights():
     assert "no better" in ratio.verdict
 
 
+def test_leaving_rows_out_does_not_look_like_poor_overlap():
+    for seed in range(10):
+        ratio = densratio(*np.random.default_rng(seed).permutation(80).reshape(2, 40))
+        assert not ratio.notes
+
+
 def test_a_small_poor_group_is_matched_whatever_the_seed():
     """A tenth of the controls resemble the treated, whose true effect is 1,800."""
 

@@ -53,7 +53,7 @@ def target_mean(
 
     values = known.mapped(lambda rows: rows[:, -1:], 1).weighed(is_seen)
     if (level := column_moments(values, workers)).ess < 2:
-        raise MixregError("The values are known at too few rows that have any weight.")
+        raise MixregError("A mean needs 2 effective rows with a weight and a value. See verdict.")
     # A second pass recovers the digits that a far origin costs.
     rest = column_moments(values.mapped(lambda rows: rows - level.mean, 1), workers)
     mean = float(level.mean[0] + rest.mean[0])
