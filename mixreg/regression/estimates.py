@@ -1,6 +1,6 @@
 """A fit's estimates under the user's names, with their covariance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -15,7 +15,7 @@ from mixreg.regression.predictions import Predictor
 from mixreg.results.coefficients import wald_table
 
 INDEX = ["part", "component", "response", "term"]
-POSITIVE_PARTS = ("spread", "tail")
+POSITIVE_PARTS = ("spread", "tail", "random")
 
 
 def position_of(argument: str, component: object, names: list[Any]) -> int:
@@ -72,16 +72,17 @@ class Estimates:
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """Return the estimates with their errors, tests and intervals."""
-        is_positive = np.array([entry.part in POSITIVE_PARTS for entry in self.entries])
-        is_positive |= [
-            entry.part == "random" and term.startswith("sd(")
-            for entry, (*_, term) in zip(self.entries, self.index, strict=True)
-        ]
+        parts = np.array([entry.part for entry in self.entries])
+        is_correlation = (parts == "random") & self.index.get_level_values("term").str.startswith(
+            "cor("
+        )
         errors = np.sqrt(self.errors.covariance.diagonal().clip(0))
-        return wald_table(self.values, errors, level, is_positive).set_axis(self.index)
+        is_positive = np.isin(parts, POSITIVE_PARTS) & ~is_correlation
+        return wald_table(self.values, errors, level, is_positive, is_correlation).set_axis(
+            self.index
+        )
 
     def errors_within(self, component: int, slopes: Floats) -> Floats:
         """Return the errors of figures of one component, given `slopes` (entries, figures)."""
         at = np.flatnonzero(self.owners == component)
-        own = replace(self.errors, spread=self.errors.spread[np.ix_(at, at)])
-        return own.of(slopes[at].T)
+        return self.errors.among(at).of(slopes[at].T)

@@ -49,7 +49,8 @@ def state_of(fit: Fitted) -> dict[str, Any]:
         "held_out": analysis.held_out and analysis.held_out._asdict(),
         "dask": remote and {"rows": remote.rows, "complete_rows": remote.complete_rows},
         "errors": [
-            {"model": at, "covariance": e.spread, "withheld": e.withheld, "clusters": e.clusters}
+            {"model": at, "covariance": e.spread, "withheld": e.withheld}
+            | {"unseen": e.unseen, "clusters": e.clusters}
             for at, e in errors.items()
         ],
         "choice": fit.selection.choice.to_state(),
@@ -134,7 +135,8 @@ def read_fitted(state: State) -> Fitted:
         size, withheld = len(entries(kind.model, kind.scaling, fit.K)), each.items("withheld", str)
         require(len(withheld) == size)
         covariance = each.array("covariance", size, size, finite=False)
-        remote.errors[at] = Errors(covariance, withheld, each.whole("clusters"))  # type: ignore[union-attr]
+        unseen = each.array("unseen", size, None) if each.has("unseen") else np.zeros((size, 0))
+        remote.errors[at] = Errors(covariance, withheld, unseen, each.whole("clusters"))  # type: ignore[union-attr]
     choice = Choice.from_state(state.part("choice"), count)
     return Fitted(analysis, Selection(analysis.candidates, choice, state.whole("selected")))
 

@@ -16,25 +16,25 @@ MOST_ROWS = 200
 
 
 def wald_table(
-    values: Floats, errors: Floats, level: float, is_positive: Any = False
+    values: Floats,
+    errors: Floats,
+    level: float,
+    is_positive: Any = False,
+    is_correlation: Any = False,
 ) -> pd.DataFrame:
-    """Return estimates with their tests and intervals. Positive ones are handled as logs."""
+    """Return estimates with their tests and intervals.
+
+    The interval of a positive one is made for its log, and that of a correlation for Fisher's z.
+    """
     reach = special.ndtri(0.5 + number("level", level, high=1) / 2) * errors
     with np.errstate(all="ignore"):
-        statistic, factor = (
-            np.where(is_positive | (errors == 0), np.nan, values / errors),
-            np.exp(reach / values),
-        )
-        return pd.DataFrame(
-            {
-                "estimate": values,
-                "std_error": errors,
-                "statistic": statistic,
-                "p_value": 2 * special.ndtr(-np.abs(statistic)),
-                "conf_low": np.where(is_positive, values / factor, values - reach),
-                "conf_high": np.where(is_positive, values * factor, values + reach),
-            }
-        )
+        statistic = np.where(is_positive | (errors == 0), np.nan, values / errors)
+        steps = np.array([-reach, reach])
+        ends = np.where(is_positive, values * np.exp(steps / values), values + steps)
+        ends = np.where(is_correlation, np.tanh(np.arctanh(values) + steps / (1 - values**2)), ends)
+    tests = {"statistic": statistic, "p_value": 2 * special.ndtr(-np.abs(statistic))}
+    interval = {"conf_low": ends[0], "conf_high": ends[1]}
+    return pd.DataFrame({"estimate": values, "std_error": errors} | tests | interval)
 
 
 def exponentiated(table: pd.DataFrame, is_log: Any) -> pd.DataFrame:

@@ -55,6 +55,11 @@ def test_long_ids_that_floats_have_merged_are_refused():
         identities(pd.Series(LONG_IDS), "groups")
 
 
+def test_groups_whose_ids_floats_have_merged_are_refused(lines):
+    with pytest.raises(MixregError, match="groups holds IDs as floats"):
+        mixreg("y ~ x", lines, groups=2.0**60 + np.arange(300) // 6, K=1)
+
+
 def test_a_short_id_is_known_among_long_ones(lines):
     data = lines.assign(id=np.where(lines["x"] > 0, 2**60, 7))
     assert_allclose(

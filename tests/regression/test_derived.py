@@ -158,6 +158,32 @@ def test_a_coefficient_that_is_not_estimable_spoils_only_what_rests_on_it(lines)
     assert fit.margins(of="mean")["std_error"].isna().tolist() == [False, False, True]
 
 
+def test_a_component_without_the_first_level_has_bands_for_its_own(lines):
+    data = lines.assign(g=lines["g"].mask((lines["truth"] == 1) & (lines["g"] == "a"), "b"))
+    fit = mixreg("y ~ x + g", data.assign(y=data["y"] + 30 * data["truth"]), start="truth")
+    new = pd.DataFrame({"x": 0.5, "g": ["a", "b", "c"]})
+    alone = mixreg("y ~ x + g", data[data["truth"] == 1], K=1).predict(new[1:], se=True)
+    errors = fit.predict(new, component=1, se=True)["std_error"]
+    assert_allclose(errors, [np.nan, *alone["std_error"]], rtol=1e-4)
+    assert fit.profile("~ z")["std_error"].between(0.07, 0.1).all()
+
+
+def test_a_lognormal_mean_moves_with_its_sigma(lines):
+    fit = mixreg("exp(z) ~ 1", lines, family="lognormal", dispersion="~ x", K=1)
+
+    def mean(params, x):
+        return np.exp(params[0] + np.exp(2 * (params[1] + params[2] * x)) / 2)
+
+    def figures(params):
+        x = lines["x"].to_numpy()
+        return np.r_[
+            mean(params, 1.0), (mean(params, x + 1e-3) - mean(params, x - 1e-3)).mean() / 2e-3
+        ]
+
+    found = pd.concat([fit.predict({"x": 1.0}, se=True), fit.margins(of="mean")])
+    assert_allclose(found[FIGURES[:2]].T, by_delta_method(fit, figures), rtol=1e-3)
+
+
 def test_dask_gives_the_same(growth, panel):
     lazy = dd.from_pandas(panel, npartitions=3)
     for options in ({"se": True}, {"component": "all", "se": True}, {"given": panel[:30]}):
@@ -177,6 +203,7 @@ def test_with_constant_weights_a_profile_is_the_bch_estimate(panel):
     posteriors = fit.posterior().to_numpy()
     confusion = posteriors.T @ posteriors / posteriors.sum(axis=0)[:, None]
     weights = posteriors @ np.linalg.inv(confusion)
+    assert (fit.profile("~ cut(age, 4)")["df"] == 3).all()
     assert_allclose(fit.profile("~ age")["estimate"], panel["age"] @ weights / weights.sum(axis=0))
 
 

@@ -16,6 +16,36 @@ from mixreg.mixture.families.family import Component, Derivatives, Sizes
 from mixreg.mixture.families.gaussian import Gaussian
 from mixreg.mixture.sample import Sample
 
+# A random effect with less variance, relative to the residuals', is on its boundary.
+LEAST_EFFECT = 1e-5
+
+
+def absent_effects(component: Component) -> Floats:
+    """Return the combinations of the covariance's triangle that are held at 0, a column each."""
+    null, _ = _null_and_inverse(component)
+    products = null.T[:, None, :, None] * null.T[:, None]
+    a, b = np.tril_indices(len(null))
+    return ((products + products.mT)[..., a, b] / (1 + (a == b))).reshape(-1, len(a)).T
+
+
+def _null_and_inverse(component: Component) -> tuple[Floats, Floats]:
+    strengths, axes = np.linalg.eigh(component.slopes)
+    kept = strengths >= LEAST_EFFECT * component.variances[0]
+    return axes[:, ~kept], axes[:, kept] / strengths[kept] @ axes[:, kept].T
+
+
+def _bending(component: Component, gradient: Floats) -> Floats:
+    """Return what the boundary's own curvature adds to the Hessian of a singular covariance D.
+
+    To keep its rank, a step Δ must go with Δ D⁺ Δ in the null space, where the gradient is not 0.
+    """
+    (null, inverse), (a, b) = _null_and_inverse(component), np.tril_indices(len(component.slopes))
+    steps = np.zeros((len(a), *inverse.shape))
+    steps[np.arange(len(a)), a, b] = steps[np.arange(len(a)), b, a] = 1
+    slope = np.tensordot(gradient / (2 - (a == b)), steps, 1)
+    outward = null @ null.T @ slope @ null @ null.T
+    return 2 * np.einsum("pab,rba->pr", outward @ steps @ inverse, steps)
+
 
 class Condensed(NamedTuple):
     """Lines of columns C, split by each group's Z = Q R.
@@ -96,6 +126,7 @@ class Mixed(Gaussian):
         spreads -= np.einsum("g,gpab,grba->pr", w, turned, turned, optimize=True) / 2
         first = (crossed[:, 0, q] - np.einsum("gaa->g", turned[:, 0])) / 2
         spreads[0, 0] += (rest[q] / 2 - first) @ w
+        spreads[1:, 1:] -= _bending(component, by_spread[1:] @ w)
         hessian = -np.block([[means, mixed], [mixed.T, spreads]])
         return Derivatives(np.vstack([by_coef, by_spread]), hessian)
 

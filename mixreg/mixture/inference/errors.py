@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from mixreg.core.arrays import Bools, Floats
+from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.linear import kept_columns
 from mixreg.core.partitions import Partitions
 from mixreg.mixture.engine.covariance import IDENTITY
+from mixreg.mixture.families.mixed import absent_effects
 from mixreg.mixture.fit.scaling import Scaling
 from mixreg.mixture.inference.information import Information, Sums
 from mixreg.mixture.mixture import Mixture
@@ -27,8 +28,6 @@ MOST_LOCAL_PARAMETERS = 4000
 SEPARATED_INFORMATION = 0.01
 # Counts have no ridge, so their coefficients run on until next to no information is left.
 DIVERGENT_INFORMATION = 1e-4
-# A random effect with less variance, relative to the residuals', is on its boundary.
-LEAST_EFFECT = 1e-5
 
 # Why a standard error is withheld.
 NOT_ESTIMABLE, SEPARATED, FLOORED, BOUNDED = "not estimable", "separated", "floored", "bounded"
@@ -53,13 +52,20 @@ class Entry(NamedTuple):
 class Errors:
     """The covariance of the estimates, and for each the reason why its error is `withheld`.
 
-    The `spread` holds NaN only for what the data say nothing about. An estimate on a bound counts
-    there as fixed, so that it leaves an error to the figures that are derived from it.
+    The `spread` holds NaN only where the information is singular. An estimate on a bound counts
+    there as fixed, so that it leaves an error to the figures that are derived from it. The data say
+    nothing about the `unseen` directions (estimates, directions), which are held fixed too.
     """
 
     spread: Floats
     withheld: list[str]
+    unseen: Floats
     clusters: int = 0
+
+    @cached_property
+    def is_unknown(self) -> Bools:
+        """Which estimates the data do not determine."""
+        return np.isnan(self.spread.diagonal()) | self.unseen.any(axis=1)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -68,10 +74,18 @@ class Errors:
 
     def of(self, gradients: Floats) -> Floats:
         """Return the errors of figures with these gradients (figures, estimates)."""
-        is_unknown = np.isnan(self.spread.diagonal())
-        known = gradients[:, ~is_unknown]
-        variances = (known @ self.spread[np.ix_(~is_unknown, ~is_unknown)] * known).sum(axis=1)
-        return np.where(gradients[:, is_unknown].any(axis=1), np.nan, np.sqrt(variances.clip(0)))
+        is_lost = np.isnan(self.spread.diagonal())
+        known = gradients[:, ~is_lost]
+        variances = (known @ self.spread[np.ix_(~is_lost, ~is_lost)] * known).sum(axis=1)
+        # A sum of estimates can be known though none of them is.
+        moves = np.abs(gradients @ self.unseen) > 1e-5 * np.abs(gradients) @ np.abs(self.unseen)
+        is_unknown = gradients[:, is_lost].any(axis=1) | moves.any(axis=1)
+        return np.where(is_unknown, np.nan, np.sqrt(variances.clip(0)))
+
+    def among(self, at: Ints) -> "Errors":
+        """Return the errors of some of the estimates."""
+        withheld = [self.withheld[i] for i in at.tolist()]
+        return Errors(self.spread[np.ix_(at, at)], withheld, self.unseen[at], self.clusters)
 
     def without(self, entries: Iterable[int], reason: str) -> "Errors":
         """Return the errors with those of more entries withheld."""
@@ -178,7 +192,8 @@ def errors_of(
         withheld[(reach > 1e-4 * np.linalg.norm(jacobian, axis=1)) & (withheld == "")] = reason
 
     basis = np.eye(ties.shape[1])
-    for reason, directions in _irregular_directions(information, sums, floored).items():
+    irregular = _irregular_directions(information, sums, floored)
+    for reason, directions in irregular.items():
         if directions.size:
             withhold(reason, ties.T @ directions)
             basis = basis @ linalg.null_space(directions.T @ ties @ basis)
@@ -192,8 +207,10 @@ def errors_of(
     half = directions[:, ~is_flat] / np.sqrt(strengths[~is_flat])
     middle = (ties @ half).T @ meat @ (ties @ half) if meat.ndim else np.eye(half.shape[1])
     covariance = jacobian @ half @ middle @ (jacobian @ half).T
-    is_unknown = (withheld == NOT_ESTIMABLE) | (withheld == SINGULAR)
-    return Errors(_masked(covariance, is_unknown), withheld.tolist(), clusters)
+    unseen = jacobian @ ties.T @ irregular[NOT_ESTIMABLE]
+    unseen *= np.abs(unseen) > 1e-8 * np.linalg.norm(jacobian, axis=1, keepdims=True)
+    unseen[withheld != NOT_ESTIMABLE] = 0
+    return Errors(_masked(covariance, withheld == SINGULAR), withheld.tolist(), unseen, clusters)
 
 
 def _masked(covariance: Floats, is_hidden: Bools) -> Floats:
@@ -207,7 +224,7 @@ def _power(mixture: Mixture) -> float:
 
 
 def _none(count: int, reason: str) -> Errors:
-    return Errors(np.broadcast_to(np.nan, (count, count)), [reason] * count)
+    return Errors(np.broadcast_to(np.nan, (count, count)), [reason] * count, np.zeros((count, 0)))
 
 
 def _sums(information: Information, scaling: Scaling, sample: Sample) -> Sums:
@@ -236,12 +253,9 @@ def _irregular_directions(
             is_flat = (np.abs(strengths) < SEPARATED_INFORMATION) | (k in floored)
             poisson.append(spread @ directions[:, is_flat])
         if model.family.is_mixed:
-            component, lower = information.components[k], np.tril_indices(model.spread_columns)
-            strengths, directions = np.linalg.eigh(component.slopes / component.variances)
-            # An effect with no variance has no covariance with another either.
-            crossed = directions.T[strengths < LEAST_EFFECT, None, :, None] * directions.T[:, None]
-            crossed = (crossed + crossed.mT)[..., *lower].reshape(-1, len(lower[0]))
-            boundary.append(local[:, k, parts["slopes"]] @ crossed.T)
+            boundary.append(
+                local[:, k, parts["slopes"]] @ absent_effects(information.components[k])
+            )
     strengths, directions = np.linalg.eigh(sums.gate_information[r:, r:])
     gate = local[:, 1:, parts["gate"]].reshape(len(local), -1)
     (least, most), df = model.family.tail_range, np.ones(K) if mixture.df is None else mixture.df

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.core.errors import MixregError
-from mixreg.formula.columns import Rows, label, labels, numbers, per_row
+from mixreg.formula.columns import Rows, identities, label, numbers, per_row
 from mixreg.mixture.sample import Sample
 
 
@@ -40,7 +40,7 @@ class RowArguments(NamedTuple):
                 is_weights = argument.endswith("weights")
                 if is_weights and hasattr(given, "weights_for"):  # the result of densratio
                     given = given.weights_for(frame)
-                reader = _weights if is_weights else _identities
+                reader = _weights if is_weights else identities
                 read["weights" if is_weights else argument] = reader(
                     per_row(frame, given, argument), argument
                 )
@@ -64,13 +64,6 @@ def _weights(values: pd.Series, argument: str) -> Floats:
             "weights or other relative weights, pass importance_weights=."
         )
     return weights
-
-
-def _identities(values: pd.Series, argument: str) -> Floats:
-    # A hash gives one label the same code in every partition. 52 bits fit a float exactly.
-    tidy = values if values.dtype.kind in "fiubmM" else labels(values)
-    hashes = pd.util.hash_pandas_object(tidy, index=False).to_numpy() >> np.uint64(12)
-    return np.where(tidy.isna(), np.nan, hashes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,27 +26,35 @@ from mixreg.regression.predictions import ANY_GROUPS, RESPONSE, PerRow, Predicto
 
 
 class Informed(NamedTuple):
-    """A mixture, and its posteriors (K, groups) for the groups whose past is known.
+    """A mixture, and what it makes of the groups whose past is known.
 
-    A row finds its group by its cluster, which is -1 if the group has no past.
+    Those have `posteriors` (K, groups), and perhaps random `effects` (K, groups, m). A row finds
+    its group by its cluster, which is -1 if the group has no past.
     """
 
     mixture: Mixture
     posteriors: Floats | None = None
+    effects: Floats | None = None
 
     @classmethod
     def by(cls, past: Sample, mixture: Mixture) -> "Informed":
         """Learn from the earlier rows."""
-        return cls(mixture, mixture.posterior(past)[past.unit_starts].T if len(past) else None)
+        if not len(past):
+            return cls(mixture)
+        effects = None if mixture.effects is None else mixture.group_effects(past)[0]
+        return cls(mixture, mixture.posterior(past)[past.unit_starts].T, effects)
 
     def means(self, sample: Sample, components: list[int] | None) -> Floats:
         """Return the means of some components, or else the overall one, (figures, p, n)."""
-        means = self.mixture.component_means(sample)
+        means, group = self.mixture.component_means(sample), sample.clusters
+        if self.effects is not None and group is not None:
+            design = sample.spread_lines * (group >= 0)
+            means[:, 0] += np.einsum("knm,mn->kn", self.effects[:, group], design)
         if components is not None:
             return means[components]
         weights = self.mixture.mixing_weights(sample).T
-        if self.posteriors is not None and sample.clusters is not None:
-            weights = np.where(sample.clusters >= 0, self.posteriors[:, sample.clusters], weights)
+        if self.posteriors is not None and group is not None:
+            weights = np.where(group >= 0, self.posteriors[:, group], weights)
         return np.einsum("kn,kpn->pn", weights, means)[None]
 
 
@@ -75,6 +83,8 @@ class Means:
             squares = sum((each.means(sample, self.components) - values) ** 2 for each in others)
             errors = np.where(np.isnan(errors) | (not others), np.nan, squares**0.5 / delta.STEP)
         figures = delta.with_limits(values, errors, self.level, mixture.distribution.link)
+        if sample.bounds is not None:
+            figures[2:] = [end.clip(*sample.bounds) for end in figures[2:]]
         return np.moveaxis(np.stack(figures, -1), 2, 0)
 
     def _errors(self, mixture: Mixture, estimates: Estimates, sample: Sample, j: int) -> Floats:

@@ -9,7 +9,7 @@ from scipy import special
 
 from mixreg.core.arrays import Floats
 from mixreg.mixture.families.family import IDENTITY, Link
-from mixreg.mixture.inference.errors import NOT_ESTIMABLE, Entry
+from mixreg.mixture.inference.errors import Entry
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.sample import Sample
 from mixreg.regression.estimates import Estimates
@@ -64,11 +64,11 @@ def moved(mixture: Mixture, entries: Sequence[Entry], steps: Floats) -> Mixture:
 def neighbours(mixture: Mixture, estimates: Estimates) -> list[Mixture] | None:
     """Return the mixture moved by `STEP` along each independent direction of its error.
 
-    They serve a figure with no simple gradient. There are none if some direction is unknown.
+    They serve a figure with no simple gradient. There are none if the information is singular.
     """
     errors = estimates.errors
     sizes = np.sqrt(errors.spread.diagonal().clip(0))
-    if (np.isnan(sizes) & (np.array(errors.withheld) != NOT_ESTIMABLE)).any():
+    if np.isnan(sizes).any():
         return None
     at = np.flatnonzero(sizes > 0)
     strengths, axes = np.linalg.eigh(errors.spread[np.ix_(at, at)] / sizes[at] / sizes[at, None])
@@ -129,7 +129,7 @@ def mean_slopes(
         return means[0], slopes
     weights = mixture.mixing_weights(sample).T
     mean = np.einsum("kn,kn->n", weights, means)
-    pulls, is_unknown = weights * (means - mean), np.isnan(estimates.errors.spread.diagonal())
+    pulls, is_unknown = weights * (means - mean), estimates.errors.is_unknown
     for at, (part, k, _, column) in enumerate(estimates.entries):
         if part == "weights":
             np.multiply(pulls[k], sample.gate_design[column], out=slopes[at])

@@ -84,6 +84,9 @@ def margins(fit: Fitted, level: float, of: str, by_component: bool) -> pd.DataFr
                 "of='mean' for effects on the response."
             )
         return _margins(fit, Outcome(fit.predictor, fit.estimates), gate, level)
+    spread = fit.variant.spread
+    if spread and (fit.variant.bounds or fit.family.name == "lognormal"):
+        mean += spread.design.terms  # these means move with sigma
     if not columns_of(terms := mean if by_component else mean + gate):
         raise MixregError("The means have no covariate, so they have no margins.")
     tables = {

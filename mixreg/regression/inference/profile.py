@@ -169,6 +169,8 @@ def _table(
     figures = delta.with_limits(means.T.ravel(), errors.T.ravel(), level, IDENTITY)
     index = pd.MultiIndex.from_product([term.names, fit.names], names=["term", "component"])
     table = pd.DataFrame(dict(zip(delta.FIGURES, figures, strict=True)), index)
-    contrasts = np.kron(np.eye(K)[1:] - np.eye(K)[0], np.eye(columns))
+    # The shares of a factor's levels add up to 1, so the first adds nothing to the test.
+    are_shares = columns > 1 and np.allclose(term.values.sum(axis=0)[term.weights > 0], 1)
+    contrasts = np.kron(np.eye(K)[1:] - np.eye(K)[0], np.eye(columns)[int(are_shares) :])
     test = chi_squared(contrasts, means.ravel(), covariance, fit.estimates.errors.clusters)
     return table.assign(**dict(zip(["statistic", "df", "p_value"], test, strict=True)))
