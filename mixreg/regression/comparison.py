@@ -74,6 +74,7 @@ def _figures(fit: Fitted) -> tables.Column:
     figures |= {name.upper(): fixed(value) for name, value in fit.criteria.items()}
     if len(fit.names) > 1:
         figures["entropy"] = fixed(found.relative_entropy, 3)
+    if fit.K > 1:
         figures["smallest share"] = f"{found.smallest_share:.1%}"
     return {(tables.FIT, name): (text, "") for name, text in figures.items()}
 

@@ -121,9 +121,11 @@ def _rival(fit: Fitted) -> Iterator[str]:
 
 def _withheld(fit: Fitted) -> Iterator[str]:
     terms: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for reason, (_, component, _, term) in zip(
+    for reason, (part, component, _, term) in zip(
         fit.estimates.errors.withheld, fit.estimates.index, strict=True
     ):
+        if part == "dispersion" or (part == "weights" and reason != errors.SEPARATED):
+            term = f"{part}: {term}"
         if reason in _WITHHELD and term not in terms[reason][component]:
             terms[reason][component].append(term)
     for reason, by_component in terms.items():

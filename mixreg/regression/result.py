@@ -52,6 +52,7 @@ class MixregResult(Result):
     ==================  ======================================================================
     ``"data"``          The rows, with each component's line faded by its weight
     ``"trajectories"``  Each group's rows joined, with the components' curves and bands
+    ``"curves"``        Each component's mean with its band, as a smooth term needs
     ``"weights"``       The mixing weights
     ``"density"``       The conditional density, with quantile bands
     ``"responses"``     One response against the next, if there are several
@@ -365,7 +366,7 @@ class MixregResult(Result):
         level : float
         given : DataFrame, optional
             Earlier rows of the same groups, with their responses. A group's posterior then takes
-            the place of its mixing weights.
+            the place of its mixing weights, and its predicted random effects are added.
 
         Returns
         -------

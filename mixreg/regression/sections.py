@@ -25,8 +25,8 @@ def sections_of(fit: Fitted, notes: list[str], oracle: Findings) -> list[Section
     ):
         raise MixregError("oracle must be True, False, or what this fit's oracle() returned.")
     draws, has_choice = kinds.plots_of(fit), len(fit.analysis.models) > 1
-    needless = {"weights", "rootogram", "iterations", "starts"} if fit.K == 1 else set()
-    needless |= {"trajectories"} - set(kinds.default_kinds(fit))
+    needless = {"weights", "rootogram", "iterations", "starts"} if len(fit.names) == 1 else set()
+    needless |= {"trajectories", "curves"} - set(kinds.default_kinds(fit))
 
     def captioned(*names: str) -> dict[str, Draw]:
         return {kinds.CAPTIONS[k]: draws[k] for k in names if k in draws and k not in needless}
@@ -38,7 +38,7 @@ def sections_of(fit: Fitted, notes: list[str], oracle: Findings) -> list[Section
         Section(
             "The fit",
             plots=captioned(
-                "trajectories", "data", "responses", "weights", "density", "coefficients"
+                "trajectories", "data", "curves", "responses", "weights", "density", "coefficients"
             ),
         ),
         Section(

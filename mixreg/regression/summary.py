@@ -1,5 +1,7 @@
 """The blocks of a fit's summary."""
 
+import numpy as np
+
 from mixreg.regression import tables
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.inference import classes
@@ -12,8 +14,17 @@ from mixreg.selection.summary import sentence
 
 def title(fit: Fitted) -> str:
     """Return what kind of model the fit is."""
-    family = fit.family.title
-    return f"Mixture of {fit.K} {family} regressions" if fit.K > 1 else f"One {family} regression"
+    fixed_parts, kind = fit.mixture.fixed, fit.family.title
+    kind = "censored " * fit.model.censored + kind
+    extras = ["random effects"] * fit.model.family.is_mixed
+    if fixed_parts.point is not None:
+        if not fit.family.support.is_discrete:
+            extras.append(f"a point mass at {fixed_parts.point:g} (a two-part model)")
+        else:
+            extras.append("zero inflation" if fixed_parts.point == 0 else "a point mass")
+    extras += ["uniform noise"] * (fixed_parts.box is not None)
+    name = f"Mixture of {fit.K} {kind} regressions" if fit.K > 1 else f"One {kind} regression"
+    return f"{name} with {numbers.listed(extras)}" if extras else name
 
 
 def blocks(fit: Fitted, wide: bool = False) -> list[Block]:
@@ -33,6 +44,9 @@ def _description(fit: Fitted) -> list[Block]:
     facts.append(f"n = {numbers.count(fit.nobs)}")
     if fit.model.grouped:
         facts[-1] += f" in {counted(fit.totals.units, 'group')}"
+    if fit.model.censored and fit.prepared.remote is None:
+        share = np.average(fit.sample.censoring != 0, weights=fit.sample.row_weights)
+        facts[-1] += f", {_percent(share)} censored"
     if fit.settings.is_importance_weighted:
         facts[-1] += ", importance-weighted"
     if fit.prepared.n_dropped:
@@ -76,11 +90,11 @@ def _coefficients(fit: Fitted) -> list[Block]:
 def _smooths(fit: Fitted) -> list[Block]:
     words = []
     for part, k, term, edf in fit.smooths.itertuples(index=False):
-        place = "all components" if k == "all" else f"component {k}"
+        place = "all components" if k == "all" else k if isinstance(k, str) else f"component {k}"
         words.append(f"{term} in {'the weights' if part == 'weights' else place}, {edf:.1f}")
     lead = "Effective degrees of freedom, where 1 is a straight line"
     return [Paragraph(f"{lead}: {'; '.join(words)}.")] if words else []
 
 
 def _percent(share: float) -> str:
-    return "<1%" if share < 0.005 else f"{share:.0%}"
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

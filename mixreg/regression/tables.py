@@ -8,6 +8,7 @@ import pandas as pd
 
 from mixreg.core.arrays import Bools
 from mixreg.formula.syntax import tree_of
+from mixreg.mixture.engine.covariance import VARIABLE
 from mixreg.mixture.families.family import IDENTITY
 from mixreg.regression.fitted import Fitted
 from mixreg.results.numbers import listed, significant, to_error
@@ -19,6 +20,7 @@ Column = dict[tuple[str, str], tuple[str, str]]
 FIT, SHARED = "Fit", "All components"
 ERRORS = {"observed": "observed information", "sandwich": "sandwich", "cluster": "cluster-robust"}
 LOG_PARTS = ("weights", "dispersion")
+SPREAD_PARTS = ("spread", "covariance", "dispersion", "random")
 _STARS = (0.05, 0.01, 0.001)
 
 
@@ -70,6 +72,8 @@ def in_blocks(fit: Fitted) -> pd.DataFrame:
     table = fit.estimates.table().reset_index().assign(k=fit.estimates.owners)
     part, response, term = table["part"], table["response"], table["term"]
     is_shared, is_gate = (part == "mean") & term.isin(fit.variant.shared_names), part == "weights"
+    if fit.K > 1 and VARIABLE not in fit.model.structure:
+        is_shared |= np.isin([entry.part for entry in fit.estimates.entries], SPREAD_PARTS)
     name = term.where(part.isin(["mean", "weights", "random"]) | (part == term), part + ": " + term)
     if fit.family.spread:
         name = name.mask(part == "dispersion", f"log {fit.family.spread.name}: " + term)
@@ -81,12 +85,13 @@ def in_blocks(fit: Fitted) -> pd.DataFrame:
     block = block.mask(is_gate, [f"Log-odds, {each} vs {against}" for each in table["component"]])
     rank = table["k"].mask(is_shared, len(fit.names)) + is_gate * (len(fit.names) + 1)
     table = table.assign(block=block, name=name, rank=rank)
-    # A smooth term's curves mean nothing one by one.
-    curves = [
-        d.names[at] for d in fit.variant.designs for own in d.penalised.values() for at in own
-    ]
-    table = table[(~is_shared | (table["k"] == 0)) & ~term.isin(curves)]
+    table = table[(~is_shared | (table["k"] == 0)) & ~term.isin(curve_names(fit))]
     return table.sort_values("rank", kind="stable")
+
+
+def curve_names(fit: Fitted) -> list[str]:
+    """Return the penalised columns of smooth terms, which mean nothing one by one."""
+    return [d.names[at] for d in fit.variant.designs for own in d.penalised.values() for at in own]
 
 
 def stacked(fit: Fitted) -> Column:
@@ -102,8 +107,7 @@ def by_component(fit: Fitted) -> Table:
     odds = f"Log-odds vs {fit.names[fit.found.baseline]}"
     for row in _records(fit):
         block = odds if row["part"] == "weights" else SHARED if row["block"] == SHARED else ""
-        for column in columns[: fit.K] if block == SHARED else [columns[row["k"]]]:
-            column[block, row["name"]] = _cell(row)
+        columns[row["k"]][block, row["name"]] = _cell(row)
     return side_by_side(list(map(heading, fit.names)), columns)
 
 

@@ -1,10 +1,11 @@
 """A choice in words: short names for the models, a sentence, and the report's table."""
 
 import math
+import re
 
 import pandas as pd
 
-from mixreg.results.numbers import count, fixed, significant, span
+from mixreg.results.numbers import count, fixed, listed, significant, span
 from mixreg.results.summary import Block, Paragraph, Table
 from mixreg.selection.selection import Selection
 
@@ -44,7 +45,7 @@ def sentence(selection: Selection, with_rivals: bool = True) -> list[Block]:
         picks |= {name: at for name, at in selection.picks.items() if name != choice.title}
 
     def named(at: int) -> str:
-        other = [_words(k, v) for k, v in models[at].kind.items() if v != own.kind[k]]
+        other = [_change(k, own.kind[k], v) for k, v in models[at].kind.items() if v != own.kind[k]]
         return f"{models[at].K} ({', '.join(other)})" if other else str(models[at].K)
 
     parts.append(", ".join(f"{name} picks {named(at)}" for name, at in picks.items()))
@@ -80,6 +81,18 @@ def models_table(selection: Selection) -> list[Block]:
 
 def _words(argument: str, value: str) -> str:
     return "weights " + value if argument == "weights" else value
+
+
+def _change(argument: str, own: str, other: str) -> str:
+    """Name another model's formula, or only the terms that it adds and drops if that is shorter."""
+    if "~" not in other or len(other) <= LONGEST_KIND:
+        return _words(argument, other)
+    old, new = (
+        re.split(r" \+ (?![^(]*\))", text.partition("~")[2].strip()) for text in (own, other)
+    )
+    sides = {"with": [t for t in new if t not in old], "without": [t for t in old if t not in new]}
+    change = ", ".join(f"{word} {listed(terms, 3)}" for word, terms in sides.items() if terms)
+    return _words(argument, min(change or other, other, key=len))
 
 
 def _numbered(table: pd.DataFrame) -> dict[str, str]:

@@ -232,3 +232,32 @@ def test_compare_has_a_column_for_each_fit(fit, panel):
 def test_what_is_refused(fit, ask, message):
     with pytest.raises(MixregError, match=message):
         ask(fit)
+
+
+def test_a_tied_spread_is_printed_once(fit):
+    tied = fit.update(covariance="tied")
+    assert [len(row) for row in cells(tied.summary(wide=True), "sigma")] == [2]
+    assert str(tied.summary()).count("sigma") == 1
+
+
+def test_censoring_shows_in_the_title_and_in_the_plot(lines):
+    fit = mixreg("y ~ x", lines, censored=(0, None), K=1)
+    assert "One censored Gaussian regression" in str(fit.summary())
+    assert f"{(lines['y'] <= 0).mean():.0%} censored" in str(fit.summary())
+    censored, seen = (each.get_offsets() for each in fit.plot("data").collections[:2])
+    assert (len(censored), len(seen)) == ((lines["y"] <= 0).sum(), (lines["y"] > 0).sum())
+    pyplot.close("all")
+
+
+def test_a_smooth_term_has_its_curve_in_the_panel(lines):
+    fit = mixreg("y ~ z + s(x)", lines, K=1)
+    (ax,) = [ax for ax in fit.plot().axes if ax.get_title("left") == "Curves"]
+    x, y = ax.lines[0].get_data()
+    assert_allclose(y, fit.predict({"x": x, "z": lines["z"].quantile(0.5, "lower")}))
+    pyplot.close("all")
+
+
+def test_a_rivals_long_formula_is_named_by_what_it_changes(lines):
+    formulas = ["y ~ x + I(x^2) + I(x^3)", "y ~ x + I(x^2) + I(x^3) + truth + I(z + x)"]
+    summary = mixreg(formulas, lines, K=1).select(formula=formulas[0]).summary()
+    assert "picks 1 (with truth and I(z + x))" in " ".join(str(summary).split())

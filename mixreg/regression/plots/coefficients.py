@@ -10,6 +10,7 @@ from mixreg.core.arguments import one_of
 from mixreg.core.errors import MixregError
 from mixreg.regression.fitted import Fitted
 from mixreg.regression.plots.draw_curves import component_legend
+from mixreg.regression.tables import curve_names
 from mixreg.results.figures import INK, MUTED, brief, colour, label
 from mixreg.results.numbers import significant
 
@@ -26,6 +27,7 @@ def coefficients(fit: Fitted, ax: Axes, response: int, terms: Any) -> None:
         is_mean, f"log-odds vs {fit.names[fit.found.baseline]}: " + table["term"]
     )
     kept = (is_mean | (table["part"] == "weights")) & ~(is_shared & (table["component"] > 1))
+    kept &= ~table["term"].isin(curve_names(fit)) | (terms is not None)
     table = table.assign(component=table["component"].mask(is_shared, 0))[kept]
     remark = "95% intervals; each term on its own scale"
     if terms is not None:
@@ -67,6 +69,6 @@ def _bands(ax: Axes, table: pd.DataFrame) -> None:
         for height, words in printed:
             ax.text(1.5, height, words, fontsize=7.5, ha="right", va="center", color="#555555")
     ax.axvline(0, color=MUTED, linewidth=0.8)
-    ax.set_yticks(range(len(names)), [brief(name, 26) for name in names], fontsize=8)
+    ax.set_yticks(range(len(names)), [brief(name, 34) for name in names], fontsize=8)
     ax.set(xlim=(-1.08, 1.52), ylim=(len(names) - 0.5, -0.5))
     ax.set_xticks([0], ["0"])

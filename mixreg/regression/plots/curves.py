@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture.conditional import Conditional
+from mixreg.mixture.families.family import POSITIVE
 from mixreg.mixture.inference import goodness
 from mixreg.mixture.sample import Sample
 from mixreg.regression.fitted import Fitted
+from mixreg.regression.inference.bands import Means
 from mixreg.regression.plots import draw_curves
 from mixreg.regression.plots.draw_curves import Axis, Points
 from mixreg.regression.plots.rows import PlottedRows
@@ -35,19 +37,56 @@ def data(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) -> 
             _bulk_x(rows, transect), priors, bool(transect.levels)
         )
         weights = np.array([np.interp(transect.grid, middles, line) for line in means])
-    lines = fit.mixture.component_means(along)[:, response]
-    draw_curves.components(ax, _axis(transect), lines, weights, _points(rows, transect, response))
+    # The noise has a mean, but no line.
+    drawn = len(weights) - (fit.mixture.fixed.box is not None)
+    lines, points = (
+        fit.mixture.component_means(along)[:drawn, response],
+        _points(rows, transect, response),
+    )
+    _scale(rows, ax)
+    draw_curves.components(ax, _axis(transect), lines, weights[:drawn], points)
     draw_curves.component_legend(ax, fit.names)
     held = transect.held_among(variant.mean.columns)
-    remark = _remark(rows.thinning, held and f"adjusted to {held}")
+    marks = "triangles: censored" * fit.model.censored
+    remark = _remark(rows.thinning, marks, held and f"adjusted to {held}")
     figures.label(ax, "Data and components", transect.name, y_name(rows, response), remark)
+
+
+def means(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) -> None:
+    """Draw each regression's mean with its 95% band, over a rug of the rows."""
+    fit, transect = rows.fit, Transect.of(rows.fit, x, at)
+    if not transect.name:
+        return figures.say(ax, "Curves", "The model has no covariate.")
+    found, axis = bands_along(fit, transect, response), _axis(transect)
+    draw_curves.bands(ax, axis, found)
+    # A band may run off where its component has no rows.
+    positions = transect.positions(rows.in_data(rows.points))
+    ends = [
+        found[np.searchsorted(axis.grid, positions[rows.labels == k]).clip(max=len(found) - 1), k]
+        for k in range(fit.K)
+    ]
+    if np.ptp(seen := (shown := np.vstack(ends)[:, [0, 2, 3]])[np.isfinite(shown)]) > 0:
+        ax.set_ylim(seen.min() - 0.1 * np.ptp(seen), seen.max() + 0.05 * np.ptp(seen))
+    if not transect.levels:
+        shades = [figures.colour(k) for k in rows.labels]
+        ax.vlines(positions, 0, 0.025, shades, lw=0.5, transform=ax.get_xaxis_transform())
+    draw_curves.component_legend(ax, fit.names[: fit.K])
+    held = transect.held_among(fit.variant.mean.columns)
+    remark = _remark("95% bands", held and f"at {held}")
+    figures.label(ax, "Curves", transect.name, y_name(rows, response), remark)
+
+
+def bands_along(fit: Fitted, transect: Transect, response: int) -> Floats:
+    """Return the regressions' means, errors and limits, by position and component."""
+    answer = Means(list(range(fit.K)), fit.estimates)
+    return answer(fit.mixture, transect.sample(transect.grid))[:, :, response]
 
 
 def weights(rows: PlottedRows, ax: Axes, x: str | None, at: Any) -> None:
     """Draw the mixing weights, with the mean posteriors in bins as a check of their form."""
     fit, transect = rows.fit, Transect.of(rows.fit, x, at, of_weights=True)
     held, binned = transect.held_among(fit.variant.gate.columns), None
-    if transect.name and not held and fit.K > 1:
+    if transect.name and not held and len(fit.names) > 1:
         # Along a covariate that changes within groups, no group has a place of its own.
         units = rows.bulk.unit_starts if fit.variant.gate.columns else slice(None)
         binned = goodness.binned_means(
@@ -70,7 +109,13 @@ def density(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: Any) 
     trials = _typical_trials(rows)
     conditional = Conditional.of(fit.mixture, transect.sample(transect.grid, trials), response)
     ys = response_grid(conditional)
+    _scale(rows, ax)
+    if is_log := ax.get_yscale() != "linear":
+        ys = np.geomspace(
+            np.quantile(fit.sample.y[fit.sample.y > 0], 0.002), ys[-1], DENSITY_POINTS
+        )
     shading = conditional.density(np.repeat(ys[:, None], len(transect.grid), axis=1))
+    shading *= ys[:, None] if is_log else 1.0
     bands = np.array([conditional.quantile(level) for level in BAND_LEVELS])
     variant = fit.variant
     # Rows with other weights, or with other means under a link, cannot be moved onto this density.
@@ -139,6 +184,7 @@ def adjusted(
         moved = fit.family.link.inverse(fit.family.link.forward(y) + held - own)
     # A row at a limit, or one of a fixed component, has no residual to move by.
     is_free = True if sample.bounds is None else sample.censoring == 0
+    moved = moved if sample.bounds is None else moved.clip(*sample.bounds)
     return np.where((labels < fit.K) & is_free, moved, y)
 
 
@@ -147,7 +193,12 @@ def _points(rows: PlottedRows, transect: Transect, response: int) -> Points:
     y = adjusted(rows.fit, transect, rows.point_sample, labels, x, response)
     if transect.levels:
         x = x + rows.rng(1).uniform(-0.25, 0.25, len(x))
-    return Points(x, y, labels)
+    return Points(x, y, labels, rows.point_sample.censoring if rows.fit.model.censored else None)
+
+
+def _scale(rows: PlottedRows, ax: Axes) -> None:
+    if rows.fit.family.support is POSITIVE:
+        draw_curves.log_scale(ax, rows.point_sample.y[0])
 
 
 def _typical_trials(rows: PlottedRows) -> float:

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba_array
 from matplotlib.patheffects import withStroke
 
-from mixreg.core.arrays import Floats, Ints
+from mixreg.core.arrays import Bools, Floats, Ints
 from mixreg.results.figures import ACCENT, INK, brief, colour, legend
 
-MOST_LEVEL_NAMES, LEVEL_REACH = 25, 0.38
+MOST_LEVEL_NAMES, LEVEL_REACH, WIDEST_LINEAR = 25, 0.38, 30
 _SHADES = LinearSegmentedColormap.from_list("density", ["white", "#7d8794"])
 
 
@@ -24,19 +24,55 @@ class Axis(NamedTuple):
 
 
 class Points(NamedTuple):
-    """Rows of data with their components, counted from 0."""
+    """Rows of data with their components, counted from 0. A censored row has a side of -1 or 1."""
 
     x: Floats
     y: Floats
     component: Ints
+    side: Floats | None = None
+
+    def take(self, rows: Bools) -> "Points":
+        """Return these rows."""
+        return Points._make(part if part is None else part[rows] for part in self)
 
 
 def scatter(ax: Axes, points: Points, shade: str | None = None, scale: float = 1.0) -> None:
     """Draw rows in their components' colours, the smaller and fainter the more there are."""
     crowd = np.log10(max(1, len(points.x)))
     size, alpha = (np.interp(crowd, [2, 3.6], ends) for ends in ([18, 5], [0.8, 0.4]))
-    colours = _colours(points.component.max() + 1)[points.component] if shade is None else shade
-    ax.scatter(points.x, points.y, scale * size, colours, alpha=alpha, linewidths=0)
+    palette = _colours(points.component.max() + 1)
+    sides = np.zeros(len(points.x)) if points.side is None else points.side
+    for side in np.unique(sides):
+        x, y, component, _ = points.take(sides == side)
+        colours: Any = palette[component] if shade is None else shade
+        if side:
+            hollow: dict[str, Any] = {"facecolors": "none", "edgecolors": colours, "alpha": alpha}
+            ax.scatter(x, y, 1.5 * scale * size, marker="^" if side > 0 else "v", lw=0.6, **hollow)
+        else:
+            ax.scatter(x, y, scale * size, colours, alpha=alpha, linewidths=0)
+
+
+def bands(ax: Axes, axis: Axis, figures: Floats) -> None:
+    """Draw each component's mean with its band, given (x, component, figure)."""
+    halo = [withStroke(linewidth=3.8, foreground="white")]
+    for k, (mean, _, low, high) in enumerate(figures.transpose(1, 2, 0)):
+        style: dict[str, Any] = {"color": colour(k), "zorder": 3}
+        ax.fill_between(axis.grid, low, high, alpha=0.3, linewidth=0, **style)
+        marker = "o" if axis.levels else ""
+        ax.plot(axis.grid, mean, marker=marker, linewidth=2.2, path_effects=halo, **style)
+    _name_levels(ax, axis)
+
+
+def log_scale(ax: Axes, y: Floats) -> None:
+    """Give amounts a log axis if they span orders of magnitude, with a place for any zeros."""
+    low, high = np.quantile(y[y > 0], [0.02, 0.98])
+    if high < WIDEST_LINEAR * low:
+        return
+    if (y > 0).all():
+        ax.set_yscale("log")
+    else:
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(low)), linscale=0.4)
+    ax.yaxis.set_major_formatter("{x:g}")
 
 
 def component_legend(ax: Axes, names: Sequence[object]) -> None:
@@ -52,7 +88,7 @@ def component_legend(ax: Axes, names: Sequence[object]) -> None:
 
 def components(ax: Axes, axis: Axis, lines: Floats, weights: Floats, points: Points) -> None:
     """Draw the rows, and each component's line faded by its weight."""
-    scatter(ax, _pull_in(ax, points))
+    scatter(ax, _pull_in(ax, points) if ax.get_yscale() == "linear" else points)
     strokes = [("white", 4.2)] if len(points.x) > 300 else []
     # A line may run far from the data where it has no weight, so it does not set the limits.
     ax.update_datalim(
@@ -69,7 +105,7 @@ def components(ax: Axes, axis: Axis, lines: Floats, weights: Floats, points: Poi
                 _segments(axis, line), colors=shades, linewidths=width, antialiased=False
             )
             ax.add_collection(pieces, autolim=False)
-    name_levels(ax, axis)
+    _name_levels(ax, axis)
 
 
 def mixing_weights(
@@ -94,7 +130,7 @@ def mixing_weights(
                 mew=0.5,
             )
     ax.set_ylim(-0.02, 1.02)
-    name_levels(ax, axis)
+    _name_levels(ax, axis)
 
 
 def density(
@@ -104,7 +140,9 @@ def density(
     # Each x has its own scale, so that a wide distribution shows as well as a narrow one.
     relative = heights / heights.max(axis=0).clip(1e-300)
     shading: dict[str, Any] = {"cmap": _SHADES, "norm": PowerNorm(0.6, 0, 1), "rasterized": True}
-    ax.pcolormesh(_edges(axis.grid), _edges(ys), relative, **shading)
+    scale = ax.yaxis.get_transform()
+    edges = scale.inverted().transform(_edges(scale.transform(ys)))
+    ax.pcolormesh(_edges(axis.grid), edges, relative, **shading)
     if points is not None:
         scatter(ax, points, INK, 0.35)
     styles = {"median": ([2], "-", 1.6), "50%": ([1, 3], "--", 1.0), "90%": ([0, 4], ":", 1.3)}
@@ -117,8 +155,8 @@ def density(
         ax.add_collection(
             LineCollection(paths, colors=ACCENT, linestyles=dashes, linewidths=width, label=name)
         )
-    ax.set_ylim(*_edges(ys)[[0, -1]])
-    name_levels(ax, axis)
+    ax.set_ylim(min(edges[0], bands.min()), edges[-1])
+    _name_levels(ax, axis)
     legend(ax)
 
 
@@ -167,14 +205,14 @@ def _pull_in(ax: Axes, points: Points) -> Points:
         if len(xs := points.x[is_far & side]):
             ax.plot(xs, np.full(len(xs), edge), marker, color=INK, markersize=5)
             ax.annotate(
-                " off the scale",
+                "off the scale",
                 (xs.min(), edge),
                 fontsize=7,
                 va="center",
-                xytext=(4, 0),
+                xytext=(0, 7 if marker == "^" else -7),
                 textcoords="offset points",
             )
-    return Points(points.x[~is_far], near, points.component[~is_far])
+    return points.take(~is_far)
 
 
 def _colours(K: int) -> Floats:
@@ -194,8 +232,7 @@ def _edges(centres: Floats) -> Floats:
     return np.r_[2 * centres[0] - middles[0], middles, 2 * centres[-1] - middles[-1]]
 
 
-def name_levels(ax: Axes, axis: Axis) -> None:
-    """Write a factor's levels along the horizontal axis."""
+def _name_levels(ax: Axes, axis: Axis) -> None:
     if axis.levels:
         step = -(-len(axis.levels) // MOST_LEVEL_NAMES)
         names = [brief(level, 18) for level in axis.levels[::step]]

@@ -19,6 +19,7 @@ OPTIONS = ("x", "response", "at", "terms")
 CAPTIONS = choice_plots.CAPTIONS | {
     "data": "Rows have their likeliest component's colour, and each line fades with its weight.",
     "trajectories": "Each group's rows are joined, under its likeliest component's mean and band.",
+    "curves": "Each component's mean, with its pointwise 95% confidence band.",
     "responses": "The first two responses, in the colour of each row's likeliest component.",
     "weights": "Each component's probability before the response is seen.",
     "density": "The fitted density, with its median and its central 50% and 90% intervals.",
@@ -37,6 +38,7 @@ def plots_of(fit: Fitted) -> dict[str, Draw]:
     table: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
         "data": (partial(curves.data, rows), ("x", "response", "at")),
         "trajectories": (partial(trajectories, rows), ("x", "response", "at")),
+        "curves": (partial(curves.means, rows), ("x", "response", "at")),
         "weights": (partial(curves.weights, rows), ("x", "at")),
         "density": (partial(curves.density, rows), ("x", "response", "at")),
         "coefficients": (partial(coefficients, fit), ("response", "terms")),
@@ -58,11 +60,12 @@ def default_kinds(fit: Fitted) -> list[str]:
         "trajectories": (has_time := time_of(fit) is not None),
         "data": not has_time,
         "responses": len(fit.responses) > 1,
-        "weights": fit.K > 1 and bool(variant.gate.columns) and len(fit.responses) == 1,
+        "curves": bool(variant.mean.penalised),
+        "weights": len(fit.names) > 1 and bool(variant.gate.columns) and len(fit.responses) == 1,
         "criteria": len(fit.analysis.models) > 1,
         "qq": True,
         "density": bool(variant.columns),
-        "rootogram": fit.K > 1,
+        "rootogram": len(fit.names) > 1,
         "residuals": bool(variant.columns),
         "coefficients": True,
     }

@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.patheffects import withStroke
 
 from mixreg.core.arrays import Ints
 from mixreg.core.errors import MixregError
 from mixreg.formula.tokens import COLUMN, alias
 from mixreg.regression.fitted import Fitted
-from mixreg.regression.inference.bands import Means
 from mixreg.regression.plots import curves, draw_curves
 from mixreg.regression.plots.rows import MOST_POINTS, PlottedRows
 from mixreg.regression.plots.transect import Transect
@@ -68,17 +66,9 @@ def trajectories(rows: PlottedRows, ax: Axes, x: str | None, response: int, at: 
     ax.autoscale_view()
     ax.set_ylim(ax.get_ylim())  # a band may be far wider than the data
 
-    components = list(range(len(fit.names)))
-    bands = Means(components, fit.estimates)(fit.mixture, transect.sample(transect.grid))
-    halo = [withStroke(linewidth=3.8, foreground="white")]
-    for k in components:
-        mean, _, low, high = bands[:, k, response].T
-        style: dict[str, Any] = {"color": figures.colour(k), "zorder": 3}
-        ax.fill_between(transect.grid, low, high, alpha=0.3, linewidth=0, **style)
-        marker = "o" if transect.levels else ""
-        ax.plot(transect.grid, mean, marker=marker, linewidth=2.2, path_effects=halo, **style)
-    draw_curves.name_levels(ax, draw_curves.Axis(transect.grid, transect.levels))
-    sizes = np.bincount(labels[starts], sample.row_weights[starts], len(components))
+    axis = draw_curves.Axis(transect.grid, transect.levels)
+    draw_curves.bands(ax, axis, curves.bands_along(fit, transect, response))
+    sizes = np.bincount(labels[starts], sample.row_weights[starts], len(fit.names))
     sizes *= fit.analysis.n_units / sizes.sum()
     names = [f"{name} ({size:,.0f})" for name, size in zip(fit.names, sizes, strict=True)]
     draw_curves.component_legend(ax, names if fit.prepared.remote is None else fit.names)

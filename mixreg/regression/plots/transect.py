@@ -17,7 +17,7 @@ from mixreg.mixture.sample import Sample
 from mixreg.regression.asking import Askable
 from mixreg.results.numbers import listed, significant
 
-GRID_POINTS, MOST_NUMERIC_LEVELS = 241, 30
+GRID_POINTS, MOST_NUMERIC_LEVELS, LONGEST_HELD = 241, 30, 38
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,16 @@ class Transect:
 
     @classmethod
     def of(cls, fit: Askable, x: str | None, at: Any, of_weights: bool = False) -> Self:
-        """Choose the axis: by default the first number among the means' terms, or the weights'."""
+        """Choose the axis: by default the first number among the means' terms, or the weights'.
+
+        Smooth terms come before the others.
+        """
         variant = fit.variant
         terms = [variant.mean.terms[column] for column in variant.own + variant.shared]
-        sides = [columns_of(terms), variant.gate.columns][:: -1 if of_weights else 1]
+        sides = [
+            columns_of([*variant.mean.penalised, *terms]),
+            columns_of([*variant.gate.penalised, variant.gate.source]),
+        ][:: -1 if of_weights else 1]
         if x is not None:
             name = one_of("x", x, variant.columns)
         else:
@@ -100,7 +106,8 @@ class Transect:
             for name, value in self.held.items()
             if name in names
         ]
-        return listed(words, 3)
+        options = [listed(words, most) for most in (3, 2, 1)]
+        return next((text for text in options if len(text) <= LONGEST_HELD), options[-1])
 
 
 def _short(value: float) -> str:
