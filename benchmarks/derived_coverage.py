@@ -21,6 +21,8 @@ MODELS = {
     "poisson": ([[0.7, 0.3, 0.2], [2.0, 0.2, -0.2]], {"family": "poisson"}),
     "clusters": ([[0.0, 1.0, 0.5], [2.5, 0.5, -0.5]], {"cluster": "site"}),
     "groups": ([[0.0, 1.0, 0.5], [1.6, 0.5, -0.5]], {"groups": "id"}),
+    "random": ([[0.0, 1.0, 0.5], [3.0, 0.5, -0.5]], {"groups": "id", "random": "~ 1"}),
+    "lognormal": ([[0.0, 0.3, 0.2], [1.3, 0.2, -0.2]], {"family": "lognormal"}),
 }
 
 
@@ -30,7 +32,7 @@ def second_weight(x):
 
 def means(model, x, d):
     predictors = np.array(MODELS[model][0]) @ np.array(np.broadcast_arrays(1.0, x, d))
-    return np.exp(predictors) if model == "poisson" else predictors
+    return np.exp(predictors) if "family" in MODELS[model][1] else predictors
 
 
 def overall(model, x, d):
@@ -45,9 +47,13 @@ def sample(model, n, rng):
     units["age"] = 50 + 2 * is_second + 2 * rng.normal(size=n)
     units["income"] = 2 * is_second + 3 * x + rng.normal(size=n)
     units["smoker"] = 1 * (rng.random(n) < 0.2 + 0.2 * is_second)
-    data = units.loc[units.index.repeat(3 if model == "groups" else 1)].reset_index(drop=True)
+    data = units.loc[units.index.repeat(3 if "groups" in MODELS[model][1] else 1)].reset_index(drop=True)
     data["d"] = 1.0 * (rng.random(len(data)) < 0.5)
     mean = means(model, data["x"], data["d"])[data["k"], data.index]
+    if model == "lognormal":
+        return data.assign(y=mean * rng.lognormal(-0.125, 0.5, n))
+    if model == "random":
+        mean += rng.normal(0, 0.8, n)[data["id"]]
     return data.assign(y=rng.poisson(mean) if model == "poisson" else rng.normal(mean))
 
 

@@ -1,98 +1,113 @@
 # %% [markdown]
-# # Counts, robust fits and repeated measures
+# # Health-care counts and growth trajectories
 #
-# Each of these is one more argument of the same call.
+# Two analyses, each from the first fit to the table for a paper.
 #
-# ## Counts: does research spending turn into patents?
+# ## Does a higher price keep people from the doctor?
 #
-# Seventy pharmaceutical firms reported their patents, and the log of their research spending
-# (`lgRD`). Start with the usual Poisson regression, which is a mixture of one component.
+# The RAND Health Insurance Experiment assigned families to plans under which they paid from none to
+# nearly all of their bills. Its public-domain data come with statsmodels, in the extract of Cameron
+# and Trivedi (2005). `price` is the share that the patient paid. Start with Poisson regression.
 
 # %%
-from mixreg import datasets, lrtest, mixreg
+import numpy as np
+import pandas as pd
+from statsmodels.datasets import randhie
 
-patent = datasets.load("patent")
-fit = mixreg(
-    "Patents ~ lgRD", patent, weights="~ RDS", K=range(1, 6), family="poisson", criterion="bic"
+from mixreg import compare, datasets, mixreg
+
+rand = randhie.load_pandas().data
+people = pd.DataFrame(
+    {
+        "visits": rand.mdvis,
+        "price": np.expm1(rand.lncoins).round() / 100,
+        "diseases": rand.disea,
+        "limited": rand.physlm > 0.5,
+    }
 )
-single = fit.select(K=1)
-print(f"Standard deviation of the quantile residuals: {single.quantile_resid.std():.2f}")
+poisson = mixreg("visits ~ price + diseases + limited", people, family="poisson", K=1)
+print(*poisson.notes, sep="\n")
 
 # %% [markdown]
-# That should be 1. The firms vary far more than one Poisson regression allows, so its errors would
-# be much too small. Perhaps there are several kinds of firm, and the kind depends on how much of
-# its sales a firm spends on research (`RDS`).
+# The notes name two remedies, and a third is that there are two kinds of patient. Try all three.
 
 # %%
-print(fit.summary())
-print(f"\nStandard deviation of the quantile residuals: {fit.quantile_resid.std():.2f}")
-figure = fit.plot(["data", "qq"])
+negbin = poisson.update(family="negbin")
+inflated = negbin.update(inflate=0, weights="~ price + diseases")
+classes = negbin.update(K=2).relabel(names=["light", "heavy"])
+fits = {"Poisson": poisson, "negbin": negbin, "inflated": inflated, "two kinds": classes}
+print(compare(fits, estimates=False))
 
 # %% [markdown]
-# Three kinds account for the excess. The slopes are elasticities. Most firms get patents almost in
-# proportion to their spending; one kind starts very low and gains quickly; and one patents a lot
-# even when it spends little. Predictions are whole numbers.
+# The negative binomial removes most of the misfit. Extra zeros then add little, and two kinds of
+# patient add much more. Their entropy is low, so the kinds describe the population well, but one
+# count says little about which kind a person is.
 
 # %%
-print(fit.interval({"lgRD": [1.0, 4.0], "RDS": [0.05, 0.05]}, level=0.9))
+print(classes.summary(wide=True))
+figure = classes.plot(["curves", "qq"], x="price")
 
 # %% [markdown]
-# ## Repeated measures: do beta-blockers save lives?
+# The coefficients are the logs of rate ratios. Margins give the same effects in visits.
+
+# %%
+ratios = classes.tidy(exponentiate=True).query("term == 'price'")
+print(ratios[["component", "estimate", "conf_low", "conf_high"]].round(2))
+print(classes.margins(of="mean")[["estimate", "std_error"]].round(2))
+
+# %% [markdown]
+# Going from free care to the full price cuts the light users' visits by 40%, and does nothing that
+# we can see to the heavy users'. Over everyone, that is about one visit fewer.
 #
-# Twenty-two trials each had a treated arm and a control arm. The risk of death differs between
-# trials for reasons that we do not know. `groups` puts both arms of a trial in one class of risk,
-# and `shared` gives all the classes one effect of treatment.
-
-# %%
-trials = mixreg(
-    "cbind(Deaths, Total - Deaths) ~ 1",
-    datasets.load("betablocker"),
-    K=range(1, 6),
-    family="binomial",
-    groups="Center",
-    shared="~ Treatment",
-    criterion="bic",
-)
-print(trials.summary())
-
-# %% [markdown]
-# The trials fall into four levels of risk, though ICL would merge two of them. In all of them,
-# treatment lowers the log-odds of death by 0.26, which is 23% off the odds. Is one effect enough?
-# Give each class its own, and compare.
-
-# %%
-separate = mixreg(
-    "cbind(Deaths, Total - Deaths) ~ Treatment",
-    datasets.load("betablocker"),
-    K=trials.K,
-    family="binomial",
-    groups="Center",
-)
-print(lrtest(trials, separate))
-
-# %% [markdown]
-# The data do not ask for separate effects.
+# The extract does not say which records are of one person or family. With such a column,
+# `cluster=` would widen these errors.
 #
-# ## Robust fits: two slipped decimal points
+# ## Do patients follow different courses?
 #
-# Suppose that two of the ethanol runs had been typed ten times too large.
+# The Mayo Clinic followed 312 patients with a liver disease, and measured their bilirubin at each
+# visit. `groups` keeps all of a patient's visits in one class.
 
 # %%
-mistyped = datasets.load("ethanol")
-mistyped.loc[[10, 40], "Equivalence"] *= 10
-gaussian = mixreg("Equivalence ~ NO", mistyped, K=2)
-print(gaussian.summary())
+visits = datasets.load("pbcseq").eval("years = day / 365.25").eval("died = status == 2")
+plain = mixreg("log(bili) ~ years", visits, groups="id", K=3)
+print(plain.notes[0])
 
 # %% [markdown]
-# One component has gone to the two slips, and the other runs between the branches. The note names
-# the rows, which are best corrected. When that cannot be done, Student components take such rows
-# into their tails.
+# Patients differ by degree, and without random effects the classes can only cut that range into
+# slices. `random` gives each patient a level and a slope of their own around their class's line.
 
 # %%
-robust = mixreg("Equivalence ~ NO", mistyped, K=2, family="student")
-clean = mixreg("Equivalence ~ NO", datasets.load("ethanol"), K=2)
-both = robust.params["mean"].to_frame("mistyped, Student").assign(clean=clean.params["mean"])
-print(both.round(3))
+courses = mixreg("log(bili) ~ years", visits, groups="id", random="~ years")
+courses = courses.select(K=3).relabel(names=["stable", "slow", "fast"])
+print(courses.summary(wide=True))
+ax = courses.plot("trajectories")
 
 # %% [markdown]
-# The lines are back, close to those of the clean data.
+# A quarter of the patients stay level, a quarter rise by about 13% a year, and half start higher
+# and rise by about 30% a year. The classes also differ in their scatter. How firmly can a patient
+# be placed?
+
+# %%
+print(courses.classification_table().round(2))
+
+# %% [markdown]
+# Many patients are in doubt, so means by assigned class would understate how the classes differ.
+# `profile` corrects for that. Neither death nor the arm of the trial was in the model.
+
+# %%
+profile = courses.profile("~ as.numeric(died) + trt")
+print(profile[["estimate", "std_error", "p_value"]].round(2))
+
+# %% [markdown]
+# Deaths during follow-up go from about none on the stable course to 70% on the fast one. (The
+# correction can take a share just past 0.) The arms of the trial are spread evenly. Death ends a
+# patient's visits, so read this as a description of the classes, and not as a model of survival.
+#
+# Last, predict for a new patient from three early visits. The prediction uses the patient's
+# posterior over the classes, and their own level and slope within each.
+
+# %%
+history = pd.DataFrame({"years": [0, 0.5, 1], "bili": [0.8, 1.1, 1.5]})
+ahead = pd.DataFrame({"years": [2, 4]})
+expected = {"anyone": courses.predict(ahead), "this one": courses.predict(ahead, given=history)}
+print(ahead.join(np.exp(pd.DataFrame(expected))).round(1))
