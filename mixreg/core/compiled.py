@@ -170,7 +170,7 @@ def passed_whole(kind: type[Record]) -> type[Record]:
 
 
 class _Compiling(event.Listener):
-    """Gives the notice once, and pauses the collector, which would rescan the compiler's objects."""
+    """Gives the notice once, and pauses the collector, which slows the compiler by a tenth."""
 
     has_told, depth, was_collecting = False, 0, False
 

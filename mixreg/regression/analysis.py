@@ -144,6 +144,8 @@ class Analysis:
         family = self.prepared.coding.family
         if fit.mixture is None or fit.K == 1:
             return ""
+        if fit.status == "rough":
+            return "it gains too little for so many rows"
         groups = fit.sizes[: fit.K].min() * self.n_units / self.totals.unit_weight
         if self.prepared.data.groups is not None and groups < FEWEST_GROUPS:
             return "one of its components holds a single group"

@@ -61,6 +61,8 @@ def _status(fit: Fitted) -> Iterator[str]:
     if fit.found.status == "stopped":
         limit = fit.settings.control.max_iterations
         yield f"The fit did not converge in {limit} iterations. Raise Control(max_iterations=)."
+    if fit.found.status == "rough":
+        yield f"This model could not win, so its fit stopped early. Finish it by update(K={fit.K})."
     if fit.found.status == "duplicate":
         yield f"No start beat the fit with a smaller K than {fit.K}, so two components are equal."
 

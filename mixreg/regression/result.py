@@ -99,7 +99,7 @@ class MixregResult(Result):
         lambda self: float(self.fitted.found.relative_entropy),
         doc="The relative entropy: 0 if the posteriors are all even, and 1 if all are certain.",
     )
-    converged = property(lambda self: self.fitted.found.status != "stopped", doc="Tolerance met.")
+    converged = property(lambda self: self.fitted.found.converged, doc="Tolerance met.")
 
     def select(
         self,

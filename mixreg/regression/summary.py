@@ -53,7 +53,7 @@ def _description(fit: Fitted) -> list[Block]:
         facts.append(f"{counted(fit.prepared.n_dropped, 'row')} with missing values left out")
     figures = [f"log-likelihood {fixed(found.llf, 3)}", counted(found.n_params, "parameter")]
     figures += [f"{name.upper()} {fixed(fit.criteria[name])}" for name in ("aic", "bic")]
-    figures.append("not converged" if found.status == "stopped" else "converged")
+    figures.append("converged" if found.converged else "not converged")
     return [Facts(facts), Facts(figures)]
 
 

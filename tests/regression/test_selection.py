@@ -82,3 +82,12 @@ def test_cross_validation_splits_a_table_of_counts():
     y, count = np.unique(rng.poisson(rng.choice([1, 6], 2000)), return_counts=True)
     fit = mixreg("y ~ 1", {"y": y}, K=2, family="poisson", case_weights=count, criterion="cv")
     assert fit.selection.table["cv_loss"].item() == pytest.approx(-fit.llf, abs=10)
+
+
+def test_models_that_cannot_win_stop_early_on_large_data():
+    data = datasets.simulate("P", 120_000)
+    fit = mixreg("y ~ x", data, weights="~ x", K=range(1, 6))
+    assert fit.selection.table["status"].tolist()[:3] == ["converged", "converged", "rough"]
+    assert fit.llf == pytest.approx(mixreg("y ~ x", data, weights="~ x", K=2).llf, abs=1e-3)
+    assert not fit.select(K=3).converged
+    assert fit.update(K=3).converged

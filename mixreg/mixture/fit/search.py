@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
 from mixreg.mixture.engine import state
+from mixreg.mixture.fit.final import MERGE, NARROW, ORIGINS, RANDOM, SPLIT, Final
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.reach import limited
 from mixreg.mixture.fit.smoothing import penalised_parameters, smoothed
@@ -17,14 +17,10 @@ from mixreg.mixture.fit.starts import Starts
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run
 
-ORIGINS = RANDOM, SPLIT, NARROW, MERGE = ("random lines", "split", "narrow component", "merge")
-STATUSES = ("converged", "stopped", "duplicate", "infeasible", "failed")
+STATUSES = ("converged", "stopped", "rough", "duplicate", "infeasible", "failed")
 SEMIFINALISTS, SEMIFINAL_ITERATIONS = 3, 8
 HEAT_ITERATIONS = {SPLIT: 5, NARROW: 2, MERGE: 2}
 CLEAR_GAIN = 5.0
-MOST_LIFTS = 3
-# On all the data: the iterations of each round, and the starts that it keeps.
-RARE_STARTS, RARE_ROUNDS = 8, ((2, 3), (8, 1))
 # Rivals are compared at this precision in log-likelihood. Only the winner meets the tolerance.
 RIVAL_TOLERANCE, RIVAL_ITERATIONS = 0.01, 100
 
@@ -36,9 +32,9 @@ class Fit:
     Attributes
     ----------
     status : str
-        "converged"; "stopped" at the limit of iterations; "duplicate" when no start beat the
-        smaller fit, of which one component is then halved; or "infeasible" or "failed", with a
-        `reason` and no mixture.
+        "converged"; "stopped" at the limit of iterations; "rough" when it stopped early on large
+        data, since it could not win; "duplicate" when no start beat the smaller fit, of which one
+        component is then halved; or "infeasible" or "failed", with a `reason` and no mixture.
     floored : tuple of int
         The components, from 0, that rest on a variance floor.
     entropy : float
@@ -80,6 +76,11 @@ class Fit:
     baseline: int = 0
     ridge: Floats | None = None
     edf: Floats | None = None
+
+    @property
+    def converged(self) -> bool:
+        """Whether the run went on until it met the tolerance."""
+        return self.status not in ("stopped", "rough")
 
     @property
     def relative_entropy(self) -> float:
@@ -200,8 +201,14 @@ class _Search:
             for K in Ks[:-1]:
                 if K in improved and K + 1 in Ks and self._grow(K):
                     improved.add(K + 1)
-        winners = self._finish(wanted)
-        return {K: self._described(K, winners.get(K)) for K in wanted}
+        final = Final(self.problem, self.starts, self.track.seed, self._split)
+        winners = final.run({K: self.finalists[K] for K in wanted})
+        fits = {K: self._described(K, winners.get(K)) for K in wanted}
+        return fits | {
+            K: replace(fits[K], status="rough")
+            for K in final.rough
+            if fits[K].status != "duplicate"
+        }
 
     def _with_scaffolding(self, wanted: list[int]) -> list[int]:
         # A K on its own gets neighbours to split and merge from.
@@ -236,96 +243,8 @@ class _Search:
             improved.update(sources)
         return improved
 
-    def _finish(self, wanted: list[int]) -> dict[int, Run]:
-        winners: dict[int, Run] = {}
-        for rank in range(len(ORIGINS)):
-            waiting = [K for K in reversed(wanted) if K not in winners]
-            winners |= self._converge(
-                [run for K in waiting for run in self.finalists[K][rank : rank + 1]]
-            )
-        if self.control.neighbours and len(self.problem.sample) < self.problem.totals.rows:
-            self._seek_rare(winners)
-        for smaller, K in pairwise(wanted if self.control.neighbours else []):
-            if smaller in winners and (K not in winners or winners[K].llf < winners[smaller].llf):
-                winners[K] = self._regrow(winners[smaller], K)
-        return winners
-
-    def _seek_rare(self, winners: dict[int, Run]) -> None:
-        # A subsample can hold too little of a rare component to rank the starts. So around the
-        # model that BIC prefers, neighbours meet on all the data, until that model stays the best.
-        problem, tried = self.problem, set()
-        kappa, n_params = np.log(problem.totals.unit_weight) / 2, problem.model.n_params
-        while winners:
-            K = max(winners, key=lambda K: winners[K].llf - kappa * n_params(K))
-            if K in tried:
-                return
-            tried.add(K)
-            if K + 1 in winners:
-                rng = np.random.default_rng([self.track.seed, K])
-                seeds = self.starts.sidelines(winners[K].theta, rng)
-                heat = problem.search.run(seeds, state.RAW, problem.schedule(SEMIFINAL_ITERATIONS))
-                self._challenge(winners, heat.ranked(NARROW, RARE_STARTS))
-            for larger in (K + 1, K):
-                if larger > 2 and {larger, larger - 1} <= winners.keys():
-                    merged = self.starts.removals(winners[larger].theta)
-                    run = winners[larger]._replace(origin=MERGE)
-                    self._challenge(winners, [run._replace(theta=theta) for theta in merged])
-
-    def _challenge(self, winners: dict[int, Run], runs: list[Run]) -> None:
-        # Race runs of one K on all the data, and converge any that passes the winner.
-        for iterations, kept in RARE_ROUNDS:
-            self.workers.expect(len(runs))
-            ended = self.problem.whole.run_together(
-                [[run.theta] for run in runs], state.RAW, self.problem.schedule(iterations)
-            )
-            ranked = (batch.ranked(run.origin, 1) for run, batch in zip(runs, ended, strict=True))
-            runs = sorted(chain(*ranked), key=lambda run: -run.llf)[:kept]
-        K_of = self.problem.model.K_of
-        winners |= self._converge([run for run in runs if run.llf > winners[K_of(run.theta)].llf])
-
-    def _converge(self, runs: list[Run]) -> dict[int, Run]:
-        problem = self.problem
-        if not problem.model.heaped:
-            return self._run_on(runs, problem.whole is problem.search and self.control.neighbours)
-        # A narrow component can drift onto a heap, since no floor rises within a run. A fresh start
-        # lifts it to the floor of the rows that it now holds, so a fit must survive one.
-        settled, going = {}, self._run_on(runs, False)
-        for _ in range(MOST_LIFTS):
-            before, going = going, self._run_on(list(going.values()), False)
-            for K in [K for K, run in going.items() if abs(run.llf - before[K].llf) < 0.5]:
-                going.pop(K)
-                settled[K] = before[K]
-        return settled
-
-    def _run_on(self, runs: list[Run], continues: bool) -> dict[int, Run]:
-        problem, winners = self.problem, {}
-        kind = state.FEASIBLE if continues else state.RAW
-        ended = problem.whole.run_together(
-            [[run.theta] for run in runs], kind, problem.final_schedule
-        )
-        for run, batch in zip(runs, ended, strict=True):
-            for final in batch.ranked(run.origin, 1):
-                earlier = run.trace[: -1 if continues else 0]
-                winners[problem.model.K_of(run.theta)] = final.unpenalised()._replace(
-                    trace=np.concatenate([earlier, final.trace])
-                )
-        return winners
-
-    def _regrow(self, smaller: Run, K: int) -> Run:
-        # The smaller fit is a point of this model too, so the maximum cannot be lower.
-        theta = smaller.theta
-        while self.problem.model.K_of(theta) < K - 1:
-            theta = self.starts.duplicate(theta)
-        if self.problem.whole is self.problem.search:
-            split, _ = self.track.run(_Race(K, SPLIT, theta))
-        else:
-            # A subsample would lead away from what was found in all the data.
-            halves = self.starts.splits(theta, np.random.default_rng(K))
-            split = smaller._replace(theta=halves[self.starts.largest(theta)], origin=SPLIT)
-        grown = self._converge([] if split is None else [split]).get(K)
-        if grown is not None and grown.llf >= smaller.llf:
-            return grown
-        return smaller._replace(theta=self.starts.duplicate(theta), origin="duplicate")
+    def _split(self, K: int, theta: Floats) -> Run | None:
+        return self.track.run(_Race(K, SPLIT, theta))[0]
 
     def _described(self, K: int, winner: Run | None) -> Fit:
         rivals = {
