@@ -16,11 +16,15 @@ def solve_rising(
     start: Floats,
     tolerance: float,
     first_slope: Floats | float = np.nan,
+    last_step: bool = False,
+    narrowest: float = 0.0,
 ) -> Floats:
     """Find where each of several rising functions crosses 0, between `low` and `high`.
 
     ``residual(x, which)`` returns the values of the functions `which`, and their slopes or None.
-    Without slopes, `first_slope` is a guess for the first step.
+    Without slopes, `first_slope` is a guess for the first step. With `last_step`, a root within
+    the `tolerance` takes one more step, which is not evaluated. A search also ends when its
+    bracket is `narrowest`.
     Newton or secant steps are taken while they stay in the bracket and make headway, and the
     bracket is halved otherwise. SciPy's elementwise solver costs more than our functions do.
     """
@@ -35,8 +39,9 @@ def solve_rising(
             step = value / (secant if slope is None else slope)
         is_good = (low < x - step) & (x - step < high) & (np.abs(value) < 0.7 * np.abs(last_value))
         following = np.where(is_good, x - step, (low + high) / 2)
-        roots[which] = x
-        open_ = np.flatnonzero((np.abs(value) > tolerance) & (low < following) & (following < high))
+        roots[which] = np.where(is_good, following, x) if last_step else x
+        is_inside = (low < following) & (following < high) & (high - low > narrowest)
+        open_ = np.flatnonzero((np.abs(value) > tolerance) & is_inside)
         if len(open_) == 0:
             break
         last_x, last_value, x = x, value, following

@@ -2,30 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from mixreg.core.arrays import Floats, Ints
-from mixreg.core.errors import MixregError
 from mixreg.core.roots import solve_rising
 from mixreg.mixture.families import Family
 from mixreg.mixture.families.family import Marginals
 from mixreg.mixture.fixed import NO_FIXED, Fixed
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.sample import Sample
-
-WIDEST_COUNTS = 10**6
-
-
-class Pieces(NamedTuple):
-    """Intervals, each with the row that it belongs to."""
-
-    row: Ints
-    lower: Floats
-    upper: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,124 +139,3 @@ class Conditional:
         within = ((level - below[at]) / weights[at]).clip(0.5 * level, 0.5 + 0.5 * level)
         scale, tail = (np.broadcast_to(part, centres.shape)[at] for part in (scale, tail))
         return self.family.bracket(Marginals(centres[at], scale, tail, trials), within)[0]
-
-    def densest(self, level: float) -> Pieces:
-        """Return the smallest set of each row that has probability `level`."""
-        if self.family.support.is_discrete:
-            return self._densest_counts(level)
-        if self.bounds is not None:
-            row, lower, upper = replace(self, bounds=None).densest(level)
-            return _merged(row, lower.clip(*self.bounds[:, row]), upper.clip(*self.bounds[:, row]))
-        if (point := self.fixed.point) is None:
-            return self._densest(np.full(self.weights.shape[1], level))
-        # A point mass is denser than all else, which has to make up the rest.
-        weights = np.delete(self.weights, len(self.marginals.predictor), axis=0) + 1e-300
-        rest = weights.sum(axis=0)
-        others = replace(self, weights=weights / rest, fixed=self.fixed._replace(point=None))
-        short = np.flatnonzero(rest > 1 - level + 1e-9)
-        found = [(np.arange(len(rest)), *np.full((2, len(rest)), point))]
-        if len(short):
-            row, lower, upper = others.take(short)._densest(1 - (1 - level) / rest[short])
-            found.append((short[row], lower, upper))
-        return _merged(*map(np.concatenate, zip(*found, strict=True)))
-
-    def _densest(self, level: Floats) -> Pieces:
-        reach = 1 - special.ndtri((1 - level.max()) / (4 * len(self.weights)))
-        levels = special.ndtr(np.linspace(-reach, reach, 25)).clip(1e-15, 1 - 1e-15)
-        nodes = self.family.bracket(self.marginals, levels[:, None, None])[0]
-        edges = self.fixed.ends().ravel()
-        edges = np.r_[edges, np.nextafter(edges, [-np.inf, np.inf][: len(edges)])]
-        nodes = np.vstack([nodes.reshape(-1, len(level)), edges[:, None] + np.zeros(len(level))])
-        nodes.sort(axis=0)
-        nodes = np.vstack([2 * nodes[0] - nodes[-1], nodes, 2 * nodes[-1] - nodes[0]])
-        nodes = nodes.clip(self.family.support.lower)
-        heights = np.log(self.density(nodes) + 1e-300)
-        self._move_to_turning_points(nodes, heights)
-        heights[[0, -1]] = heights.min(axis=0) - 1
-
-        def shortfall(is_exact: bool, cut: Floats, rows: Ints | slice) -> tuple[Floats, None]:
-            part = self.take(rows)
-            pieces = part._above(nodes[:, rows], heights[:, rows], cut, is_exact)
-            owners = part.take(pieces.row)
-            masses = owners.cdf(pieces.upper) - owners.cdf(pieces.lower)
-            outside = 1 - np.bincount(pieces.row, masses, minlength=len(cut))
-            return np.log(outside.clip(1e-300) / (1 - level[rows])), None
-
-        low, high = heights[1:-1].min(axis=0) - 0.5, heights.max(axis=0)
-        start = np.maximum(
-            high - special.ndtri((1 - level) / 2) ** 2 / 2, (low + 9 * high) / 10 - 5
-        )
-        # First with crossings read off the nodes, which costs no density. In a Gaussian tail the
-        # mass outside is about proportional to the density, so the slope is near 1.
-        rough = solve_rising(partial(shortfall, False), low, high, start.clip(low), 1e-3, 1.1)
-        return self._above(
-            nodes, heights, solve_rising(partial(shortfall, True), low, high, rough, 1e-8, 1.1)
-        )
-
-    def _move_to_turning_points(self, nodes: Floats, heights: Floats) -> None:
-        # The density is then monotone between nodes, and no peak or dip hides from a cut.
-        rises = np.sign(np.diff(heights, axis=0))
-        node, row = np.nonzero(rises[1:] * rises[:-1] < 0)
-        left, middle, right = (nodes[node + step, row] for step in range(3))
-        owners, sign = self.take(row), rises[node + 1, row]
-        nudge = 1e-4 * np.minimum(middle - left, right - middle)
-
-        def slope(y: Floats, which: Ints | slice) -> tuple[Floats, None]:
-            before, after = owners.take(which).density(
-                np.array([y - nudge[which], y + nudge[which]])
-            )
-            return sign[which] * (np.log(after + 1e-300) - np.log(before + 1e-300)), None
-
-        turns = solve_rising(slope, (left + middle) / 2, (middle + right) / 2, middle, 1e-8)
-        nodes[node + 1, row], heights[node + 1, row] = turns, np.log(owners.density(turns) + 1e-300)
-
-    def _above(self, nodes: Floats, heights: Floats, cut: Floats, is_exact: bool = True) -> Pieces:
-        # Where the log-density exceeds the cut. Each crossing lies between two nodes.
-        row, node = np.nonzero(np.diff(heights > cut, axis=0).T)
-        left, right = nodes[node, row], nodes[node + 1, row]
-        gap, rise = cut[row] - heights[node, row], heights[node + 1, row] - heights[node, row]
-        owners, sign, target = self.take(row), np.sign(rise), cut[row]
-
-        def residual(y: Floats, which: Ints | slice) -> tuple[Floats, None]:
-            height = np.log(owners.take(which).density(y) + 1e-300)
-            return sign[which] * (height - target[which]), None
-
-        ends, slopes = left + (right - left) * gap / rise, np.abs(rise) / (right - left + 1e-300)
-        if is_exact:
-            if (at_edge := left == self.family.support.lower).any():
-                # A density that does not fall to 0 at the edge of its support crosses right there.
-                at_edge &= residual(left + 1e-30 * (right - left), slice(None))[0] > 0
-                ends, right = (np.where(at_edge, left, values) for values in (ends, right))
-            ends = solve_rising(residual, left, right, ends, 1e-9, slopes)
-        return Pieces(row[::2], ends[::2], ends[1::2])
-
-    def _densest_counts(self, level: float) -> Pieces:
-        low, high = (self.quantile(q) for q in ((1 - level) * 1e-4, 1 - (1 - level) * 1e-4))
-        width = int((high - low).max()) + 1
-        if width > WIDEST_COUNTS:
-            raise MixregError(
-                f"The counts spread over {width:,} values, too many for hdr(). Use interval()."
-            )
-        found, step = [], max(1, WIDEST_COUNTS // width)
-        for first in range(0, len(low), step):
-            rows = slice(first, first + step)
-            values = low[rows] + np.arange(width)[:, None]
-            masses = self.take(rows).density(np.minimum(values, high[rows])) * (
-                values <= high[rows]
-            )
-            falling = -np.sort(-masses, axis=0)
-            cut = falling[
-                (falling.cumsum(axis=0) >= level).argmax(axis=0), np.arange(masses.shape[1])
-            ]
-            row, edge = np.nonzero(np.diff(masses >= cut, axis=0, prepend=False, append=False).T)
-            ends = low[rows][row] + edge
-            found.append((first + row[::2], ends[::2], ends[1::2] - 1))
-        return Pieces(*map(np.concatenate, zip(*found, strict=True)))
-
-
-def _merged(row: Ints, lower: Floats, upper: Floats) -> Pieces:
-    # Joins the pieces of a row that touch. Only a point ever lies within another piece.
-    order = np.lexsort([-upper, lower, row])
-    row, lower, upper = row[order], lower[order], upper[order]
-    firsts = np.flatnonzero(np.r_[True, (row[1:] > row[:-1]) | (lower[1:] > upper[:-1])])
-    return Pieces(row[firsts], lower[firsts], np.maximum.reduceat(upper, firsts))

@@ -167,7 +167,8 @@ class Analysis:
     def is_regular(self, index: int) -> bool:
         """Say whether a model has so many rows that folds would tell nothing new."""
         searched, fit = self.models[index]
-        own = searched.model.n_params(1) / searched.model.p
+        model = searched.model
+        own = (model.n_params(2) - model.n_params(1) - model.gate.columns) / model.p
         return self.totals.rows > MOST_TRIED_ROWS or fit.sizes[: fit.K].min() >= REGULAR_UNITS * own
 
     def trial(self, index: int) -> HeldOut:

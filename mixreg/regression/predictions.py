@@ -14,6 +14,7 @@ from mixreg.core.errors import MixregError
 from mixreg.core.workers import Workers
 from mixreg.mixture.conditional import Conditional
 from mixreg.mixture.mixture import Mixture
+from mixreg.mixture.regions import densest
 from mixreg.mixture.sample import Sample
 from mixreg.regression.data.coding import Coding, Variant
 from mixreg.regression.data.rows import Data, RowArguments
@@ -170,11 +171,11 @@ class DensestRegions:
 
     def __call__(self, predictor: Predictor, data: Data, workers: Workers, part: int = 0) -> Any:
         """Answer for some rows."""
-        blocks = predictor.sample(data, self.needs).split(BLOCK_ROWS // 2)
+        blocks = predictor.sample(data, self.needs).split(BLOCK_ROWS)
         offsets = np.cumsum([0, *map(len, blocks)])
 
         def pieces(at: int) -> Floats:
-            row, lower, upper = self.law(blocks[at]).densest(self.level)
+            row, lower, upper = densest(self.law(blocks[at]), self.level)
             return np.column_stack([row + offsets[at], lower, upper])
 
         found = np.vstack(

@@ -410,7 +410,7 @@ class MixregResult(Result):
         self, newdata: Any = None, q: float | Sequence[float] = 0.5, *, response: str | None = None
     ) -> pd.DataFrame:
         """Return conditional quantiles, with a column for each level in `q`."""
-        law = self._law(response, is_predictive=False)
+        law = self._law(response)
         return ask(self.fitted, newdata, predictions.quantiles_at(q, law))
 
     def interval(
@@ -421,7 +421,8 @@ class MixregResult(Result):
         Unlike `quantile`, they allow for the error in the estimates. For one Gaussian regression
         they are the exact t intervals.
         """
-        return ask(self.fitted, newdata, predictions.interval_of(level, self._law(response)))
+        law = self._law(response, number("level", level, high=1))
+        return ask(self.fitted, newdata, predictions.interval_of(level, law))
 
     def hdr(
         self, newdata: Any = None, level: float = 0.95, *, response: str | None = None
@@ -431,7 +432,8 @@ class MixregResult(Result):
         Each piece of a region is a row with `lower` and `upper`, so an index label can repeat.
         Like `interval`, they allow for the error in the estimates.
         """
-        regions = predictions.DensestRegions(number("level", level, high=1), self._law(response))
+        level = number("level", level, high=1)
+        regions = predictions.DensestRegions(level, self._law(response, level))
         return ask(self.fitted, newdata, regions)
 
     def simulate(self, newdata: Any = None, *, seed: int = 0) -> pd.Series | pd.DataFrame:
@@ -555,10 +557,11 @@ class MixregResult(Result):
         fit = state.read_fitted(saved)
         return cls(fit, Origin.from_state(saved, fit))
 
-    def _law(self, response: str | None, is_predictive: bool = True) -> predictions.Law:
+    def _law(self, response: str | None, level: float | None = None) -> predictions.Law:
         j, fit = self.fitted.predictor.response_position(response), self.fitted
-        law = fit.predictive.conditional if is_predictive else partial(Conditional.of, fit.mixture)
-        return partial(law, response=j)
+        if level is None:
+            return partial(Conditional.of, fit.mixture, response=j)
+        return partial(fit.predictive.conditional, response=j, level=level)
 
     def _headline(self) -> str:
         return f"{summary.title(self.fitted)}: {self.formula}, weights {self.weights_formula}"

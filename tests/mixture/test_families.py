@@ -18,6 +18,7 @@ from mixreg.mixture.fit.search import search
 from mixreg.mixture.gates.logistic import Logistic
 from mixreg.mixture.inference.information import Information
 from mixreg.mixture.model import Model
+from mixreg.mixture.regions import densest
 from mixreg.mixture.sample import Sample
 
 TRIALS = 20
@@ -131,7 +132,7 @@ def test_quantiles_invert_the_cdf(truth, level):
 @pytest.mark.parametrize("level", [0.05, 0.5, 0.9, 0.999])
 def test_densest_regions_match_a_search_over_a_grid(truth, level):
     sample, is_discrete = draw(truth, 12), truth.distribution.support.is_discrete
-    pieces = Conditional.of(truth, sample).densest(level)
+    pieces = densest(Conditional.of(truth, sample), level)
     step = 1 if is_discrete else 0.0005
     grid = np.arange(-20, 400 if is_discrete else 80, step)
     for row in range(12):

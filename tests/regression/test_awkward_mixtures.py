@@ -302,3 +302,11 @@ def test_later_edits_to_the_frame_do_not_reach_the_result(lines):
     before = fit.resid
     lines.loc[:, "y"] = 0.0
     assert_array_equal(fit.resid, before)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dispersion_does_not_make_a_spike(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.standard_normal((200, 8))).add_prefix("x").rename(columns={"x7": "y"})
+    fit = mixreg("y ~ .", data, dispersion="~ x0", K=2)
+    assert np.abs(fit.params["dispersion"].xs("x0", level="term")).max() < 2

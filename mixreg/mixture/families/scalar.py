@@ -14,7 +14,7 @@ from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.covariance import EQUAL, update_covariances
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.layout import EXTRAS, SIZE, Layout
-from mixreg.mixture.engine.linear import combination, multiply
+from mixreg.mixture.engine.linear import combination, dot, multiply
 from mixreg.mixture.engine.regression import add_grams
 from mixreg.mixture.engine.slopes import step_slopes
 from mixreg.mixture.engine.state import Space
@@ -165,6 +165,8 @@ class Scalar(Family):
                 update_covariances(
                     family.structure, family.floors, layout, space, fresh, is_density
                 )
+                if is_density:
+                    _bound_slopes(layout, space)
 
 
 def count_bracket(mean: Floats, variance: Floats, level: Floats) -> tuple[Floats, Floats]:
@@ -238,3 +240,16 @@ def _step_variances(family: Driver, layout: Layout, space: Space) -> None:
         )
         variance = math.exp(space.trial[k, at]) * min(max(ratio, 0.01), 100.0)
         space.grams[k, layout.q, layout.q] = sums[k, SIZE] * min(variance, MOST_VARIANCE)
+
+
+@inlined
+def _bound_slopes(layout: Layout, space: Space) -> None:
+    # Steep slopes would take a few rows below any floor. Like the soft floor, the bound eases as a
+    # component gains rows.
+    for k in range(layout.K if layout.K > 1 and layout.separable else 0):
+        at, needed = layout.slope_at, layout.own + layout.slopes
+        allowed = 1.0 + max(space.sums[k, SIZE] - needed, 0.0) / (3.0 + needed / 2)
+        length = math.sqrt(dot(space.proposal, k, at, space.proposal, k, at, layout.slopes))
+        space.floored[k] |= length > allowed
+        for j in range(at, layout.tail_at if length > allowed else 0):
+            space.proposal[k, j] *= allowed / length

@@ -91,8 +91,8 @@ class Final:
         # Race starts of one K, and converge any that passes the winner.
         problem = self.problem
         heat = problem.search.run(thetas, state.RAW, problem.schedule(RARE_HEAT[0]))
-        runs = heat.ranked(origin, RARE_HEAT[1] if origin == NARROW else RARE_ROUNDS[0][1])
-        for iterations, kept in RARE_ROUNDS[origin == MERGE :]:
+        runs = heat.ranked(origin, RARE_HEAT[1] if origin == NARROW else len(thetas))
+        for iterations, kept in RARE_ROUNDS:
             problem.whole.workers.expect(len(runs))
             batches = [[run.theta] for run in runs]
             ended = problem.whole.run_together(batches, state.RAW, problem.schedule(iterations))

@@ -96,7 +96,10 @@ def cross_validate(
     held = np.concatenate([fold.weights[fold.weights > 0] for fold in folds])
     sizes = np.diff(first.unit_starts, append=len(first))
     sizes = np.concatenate([sizes[fold.weights > 0] for fold in folds])
-    margins = -RESCUE_POWER * np.log(max(held.sum(), 2)) * sizes
+    # With random effects, a wild group is one wild draw.
+    margins = (
+        -RESCUE_POWER * np.log(max(held.sum(), 2)) * sizes ** (not tasks[0][0].family.is_mixed)
+    )
     losses = np.minimum(losses, np.fmin.reduce(losses, axis=0) + margins)
     totals = losses @ held
     centred = (losses - totals[:, None] / held.sum()) * held ** (weight_power / 2)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from mixreg.core.arrays import Floats
 from mixreg.mixture.conditional import Conditional
@@ -23,7 +24,7 @@ from mixreg.mixture.sample import Sample
 
 # Gauss-Hermite nodes and weights.
 NODES, SHARES = np.array([-(3**0.5), 0, 3**0.5]), np.array([1, 4, 1]) / 6
-NORMAL_DF = 200
+NORMAL_DF = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,8 @@ class Predictive:
         effects = None if mixture.effects is None else mixture.effects * factors
         return cls(replace(mixture, sigma=mixture.sigma * factors, effects=effects), roots, df)
 
-    def conditional(self, sample: Sample, response: int) -> Conditional:
-        """Return the predictive law of one response at the rows of a sample."""
+    def conditional(self, sample: Sample, response: int, level: float) -> Conditional:
+        """Return one response's predictive law at a sample's rows, for regions of this `level`."""
         fitted, K = Conditional.of(self.mixture, sample, response), self.mixture.K
         predictor, scale, tail, trials = fitted.marginals
         squares = np.array([((root @ sample.design) ** 2).sum(axis=0) for root in self.roots])
@@ -113,10 +114,10 @@ class Predictive:
         df, scale = self.df[:, None], np.sqrt(scale**2 + variances * squares)
         if fitted.family.tail:
             df = 1 / (1 / df + 1 / tail)
-        elif df.min() > NORMAL_DF and K > 1:  # as good, and ten times as fast
-            return replace(
-                fitted, marginals=Marginals(predictor, scale * np.sqrt(df / (df - 2)), df, trials)
-            )
+        elif df.min() > NORMAL_DF or len(fitted.weights) == 1:
+            # A Gaussian with the same quantile is as good, and ten times as fast.
+            scale *= special.stdtrit(df, (1 - level) / 2) / special.ndtri((1 - level) / 2)
+            return replace(fitted, marginals=Marginals(predictor, scale, df, trials))
         return replace(fitted, family=Student(), marginals=Marginals(predictor, scale, df, trials))
 
 
