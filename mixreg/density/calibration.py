@@ -13,8 +13,9 @@ TRIMS, LOG_STRETCHES = np.linspace(0, 0.9, 7), np.linspace(-0.6, 0.6, 13)
 # The standard deviations of the priors on the trim and on the log of the stretch.
 TRIM_PRIOR, STRETCH_PRIOR = 0.5, 0.25
 LEVEL, MOST_COARSE = 0.9, 0.2
-# What more members add to the coverage falls as this power of their number, and has this limit.
-DECAY, MOST_TO_COME = 0.85, 0.05
+# What more members add to the coverage falls as 1 / members if they agree. Where they do not, and
+# the trim is strong, one dissenter can cover a row, and the power was measured at about a half.
+SLOWING, MOST_TO_COME = 0.65, 0.06
 # The stretch may leave the likeliest by this much in its log, to bring the coverage this near to
 # the level, in standard errors.
 LONGEST_MOVE, SLACK = 0.75, 0.3
@@ -66,7 +67,8 @@ def sharpening_of(
         coverages([average.conditional(rows, j, shares * part[:, None]) for j in responses])
         for part in parts
     ]
-    reach = (1 - FOLDS**-DECAY) / (np.mean([part.mean() ** -DECAY for part in parts]) - 1)
+    power = 1 - SLOWING * trim**2
+    reach = (1 - FOLDS**-power) / (np.mean([part.mean() ** -power for part in parts]) - 1)
     covered += (reach * (covered - np.mean(fewer, axis=0))).clip(0, MOST_TO_COME)
     covered, slack = (
         np.maximum.accumulate(covered),

@@ -11,7 +11,7 @@ from mixreg.mixture.fit.validation import folds_of
 from mixreg.mixture.sample import Sample
 
 FOLDS = 5
-MOST_JUDGES, MOST_FITTED = 10_000, 40_000
+MOST_JUDGES, MOST_FITTED = 10_000, 30_000
 
 
 @dataclass(frozen=True, eq=False)
