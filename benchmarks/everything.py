@@ -10,6 +10,8 @@ micromamba (see peers.py).
 import sys
 import tempfile
 import warnings
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -17,10 +19,13 @@ import numpy as np
 import pandas as pd
 from peers import measured, run_r
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from mixreg import (
+    compare,
     datasets,
     densratio,
+    densreg,
     load,
     lrtest,
     mixreg,
@@ -127,11 +132,25 @@ def families():
             rng.binomial(30, expit(data["y0"] - 3)),
         )
         data["id"] = pd.qcut(data["y0"], 3, labels=False) * n + rng.integers(n // 15, size=n)
+        data["amount"] = np.exp(data["y0"] / 2)
+        data["seen"], kept = data["amount"] < 20, rng.random(n) < 0.8
+        data["claims"], data["cost"] = data["count"] * kept, data["amount"] * kept
+        subjects = {"groups": "id", "weights": "~ 1"}
         for name, formula, more in (
             ("Student", "y0 ~ x0 + x1", {"family": "student"}),
             ("Poisson", "count ~ x0 + x1", {"family": "poisson"}),
             ("binomial", "cbind(hits, 30 - hits) ~ x0 + x1", {"family": "binomial"}),
-            ("groups", "y0 ~ x0 + x1", {"groups": "id", "weights": "~ 1"}),
+            ("groups", "y0 ~ x0 + x1", subjects),
+            ("random slopes", "y0 ~ x0 + x1", subjects | {"random": "~ x0"}),
+            ("negbin", "count ~ x0 + x1", {"family": "negbin"}),
+            ("zero-inflated negbin", "claims ~ x0 + x1", {"family": "negbin", "inflate": 0}),
+            ("two-part gamma", "cost ~ x0 + x1", {"family": "gamma", "inflate": 0}),
+            ("lognormal times", "Surv(pmin(amount, 20), seen) ~ x0 + x1", {"family": "lognormal"}),
+            ("tobit", "y0 ~ x0 + x1", {"censored": (0, None)}),
+            ("noise", "y0 ~ x0 + x1", {"noise": True}),
+            ("dispersion", "y0 ~ x0 + x1", {"dispersion": "~ x0"}),
+            ("a smooth term", "y0 ~ s(x0) + x1", {}),
+            ("the lasso", "y0 ~ x0 + x1", {"screen": "lasso"}),
             ("shared terms", "y0 ~ x0", {"shared": "~ x1"}),
             ("cross-validation", "y0 ~ x0 + x1", {"criterion": "cv"}),
         ):
@@ -167,6 +186,12 @@ def answers():
         show("  predict one row", lambda r=result, d=data: r.predict(d[:1]))
         for method in ("tidy", "shares", "margins", "wald_test"):
             show(f"  {method}", lambda r=result, m=method: getattr(r.select(), m)())
+        show("  predict, with errors", partial(result.predict, data, se=True))
+        show("  margins of the mean", partial(result.margins, of="mean"))
+        show("  classification table", result.classification_table)
+        show("  profile", partial(result.profile, "~ x0"))
+        show("  relabel", lambda r=result: r.relabel(baseline=2).tidy())
+        show("  compare", lambda r=result: str(compare(r.select(K=2), r.select(K=3))))
         show("  modes", lambda r=result: r.select().modes)
         B = 1000 if n == 1000 else 20
         show(f"  bootstrap of {B}", lambda r=result, B=B: r.bootstrap(B))
@@ -177,25 +202,46 @@ def answers():
     show("risk_study, 10 replicates", lambda: risk_study("P", n=2000, replicates=10))
 
 
+def densities():
+    for n in (500, 100_000):
+        data = regressions(n, 4)
+        result = show(f"densreg, n = {n:,}", partial(densreg, "y0 ~ .", data))
+        for method in ("predict", "logpdf", "quantile", "interval", "hdr", "simulate", "score"):
+            show(f"  {method} of 500 rows", partial(getattr(result, method), data[:500]))
+        show("  interval of one row", partial(result.interval, data[:1]))
+        outputs("densreg", result)
+
+
 def ratios():
     rng = np.random.default_rng(0)
     for n in (500, 100_000):
         train, test = (
-            pd.DataFrame(rng.normal(shift, size=(n, 8))).add_prefix("x") for shift in (0, 0.3)
+            pd.DataFrame(rng.normal(shift, size=(n, 8)))
+            .add_prefix("x")
+            .assign(g=rng.choice(list("abcde"), n))
+            for shift in (0, 0.3)
         )
-        for method in (
-            ["lsif", "rulsif", "kliep", "logreg", "kde", "auto"] + ["kmm"] * (n == 500) + ["ulsif"]
-        ):
+        named = ["ulsif", "lsif", "rulsif", "kliep", "logreg", "kde"] + ["kmm"] * (n == 500)
+        variants = {method: {"method": method} for method in named}
+        variants["a classifier"] = {"method": LogisticRegression()}
+        variants["exact calibration"] = {"calibrate": "exact"}
+        variants["survey weights"] = {"train_weights": rng.uniform(1, 4, n)}
+        for name, options in (variants | {"default": {}}).items():
             ratio = show(
-                f"densratio, {method}, n = {n:,}",
-                lambda a=train, b=test, m=method: densratio(a, b, method=m),
+                f"densratio, {name}, n = {n:,}", partial(densratio, train, test, **options)
             )
-        show("  predict", lambda r=ratio, d=test: r.predict(d))
+        labelled = train.assign(y=train["x0"] ** 2 + rng.normal(size=n))
+        show("  predict", partial(ratio.predict, test))
+        show("  mean", partial(ratio.mean, labelled["y"]))
+        show("  drivers", lambda r=ratio: replace(r.fitted).drivers)  # the result caches them
         show("  permutation test", ratio.test)
         outputs("densratio", ratio)
-        labelled = train.assign(y=train["x0"] ** 2 + rng.normal(size=n))
-        show(f"shiftreg, n = {n:,}", lambda a=labelled, b=test: shiftreg("y ~ .", a, b))
-        show(f"outliers, n = {n:,}", lambda a=train, b=test: outliers(a, b))
+        show(f"shiftreg, n = {n:,}", partial(shiftreg, "y ~ .", labelled, test))
+        show(f"outliers by the ratio, n = {n:,}", partial(outliers, train, test, method="ratio"))
+        found = show(f"outliers, n = {n:,}", partial(outliers, train, test))
+        show("  predict", partial(found.predict, test))
+        show("  predict one row", partial(found.predict, test[:1]))
+        outputs("outliers", found)
 
 
 def images():
@@ -214,12 +260,20 @@ def images():
         maps = show(
             f"segment, K = 16, {spatial}", lambda s=spatial: segment(values, K=16, spatial=s)
         )
-    show("  predict", lambda: maps.predict(values))
-    show("  write", lambda: maps.write(FOLDER / "map.tif"))
+    truth = datasets.load("indian_pines").labels
+    labels = np.where(np.random.default_rng(0).random(truth.shape) < 0.03, truth, 0)
+    show("segment, 3% labelled", lambda: segment(values, labels=labels))
+    show("segment, two cubes, K = 16", lambda: segment([values[:70], values[70:]], K=16))
+    show("  predict", lambda: maps.predict(values[::-1]))
+    show("  predict, anomaly", lambda: maps.predict(values[::-1], kind="anomaly"))
+    show("  predict, 1,000 spectra", lambda: maps.predict(values.reshape(-1, 200)[:1000]))
+    show("  merge, and its labels", lambda: maps.merge({"soil": [2, 5]}).labels)
+    for kind in ("labels", "probabilities"):
+        show(f"  write, {kind}", lambda kind=kind: maps.write(FOLDER / "map.tif", kind=kind))
     outputs("segment", maps)
 
 
-AREAS = [rows, columns, covariances, families, answers, ratios, images]
+AREAS = [rows, columns, covariances, families, answers, densities, ratios, images]
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

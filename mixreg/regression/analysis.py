@@ -23,6 +23,7 @@ from mixreg.mixture.sample import Sample
 from mixreg.regression.data.prepared import Kind, Prepared
 from mixreg.regression.data.rows import positive
 from mixreg.selection.candidates import Candidate, Candidates
+from mixreg.selection.criteria import MARGIN
 
 FEWEST_GROUPS = 1.5
 # Folds are fitted unless each component has so many units per parameter, or the rows are so many.
@@ -175,10 +176,11 @@ class Analysis:
         """Return the held-out losses of a model and of the smaller ones of its kind."""
         kind, place = divmod(index, len(self.settings.Ks))
         if self.is_regular(index):
-            # Akaike: a parameter costs 1 on new rows. A gain g has a variance near 2g.
+            # Akaike: a parameter costs 1 on new rows. A gain g has a variance near 2g, and gets a
+            # margin because it is the best of many maxima.
             fits = self.searched[kind].fits[: place + 1]
             llf, n_params = np.array([(fit.llf, fit.n_params) for fit in fits]).T
-            return HeldOut(n_params - llf, np.sqrt(2 * np.abs(llf - llf[:, None])))
+            return HeldOut(n_params - llf, MARGIN * np.sqrt(2 * np.abs(llf - llf[:, None])))
         return self._validated([kind], self.settings.Ks[: place + 1], quick(self.settings.control))
 
     @property
