@@ -145,10 +145,13 @@ def test_an_image_without_noise(fields):
         segment(cube, K=4)
 
 
-def test_one_wild_pixel_does_not_cost_a_class(cube, truth):
+def test_one_wild_pixel_leaves_the_map_as_it_was(cube, maps):
     values = cube.astype(float)
-    values[20, 20] = 32767
-    assert segment(values, K=3).score(truth)["accuracy"] > 0.98
+    values[20, 20] = 20 * cube.max()
+    found = segment(values, K=3)
+    assert found.features.shape == maps.features.shape
+    assert np.sum(found.labels != maps.labels) <= 1
+    assert found.anomaly.argmax() == 20 * 50 + 20
 
 
 @pytest.mark.parametrize("bands", [1, 3, 12])
