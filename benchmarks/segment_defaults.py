@@ -20,18 +20,18 @@ from mixreg import segment
 from mixreg.imaging.features import reduction
 from mixreg.imaging.fit import spreading, starts
 
-OTHER_RULES = [starts.MergeRule(*rule) for rule in ((0.5, 1.4, 2), (0.5, 0.7, 1), (0.35, 1, 0.5))]
+WEAK = [starts.MergeRule(*row) for row in ((0.5, 0.8, 1.5), (0.35, 0.7, 0.75), (0.6, 0.5, 0.75))]
 # A value is some arguments of segment, or else a constant to replace: (module, name, value).
 UNGUIDED = {
     "passes": {"by grain": {}, "40": {"denoise": 40}},
     "roots": {"if shaded": {}, "never": {"transform": "none"}},
     "covariance": {"EII": {}, "full": {"covariance": "full"}},
-    "noise floor": {"1%": {}, "0.3%": (reduction, "NOISE_FLOOR", 0.003)},
-    "borders": {"weak": {}, "strong": (starts, "MERGE_RULES", OTHER_RULES)},
+    "noise floor": {"0.3%": {}, "1%": (reduction, "NOISE_FLOOR", 0.01)},
+    "borders": {"strong": {}, "weak": (starts, "MERGE_RULES", WEAK)},
 }
 GUIDED = {
     "views": {"both": {}, "plain": {"normalise": False}},
-    "resemblance": {"0.5": {}, **{w: (spreading, "RESEMBLANCE_WEIGHT", w) for w in (0.2, 1.5)}},
+    "resemblance": {"0.5": {}, "1.5": (spreading, "RESEMBLANCE_WEIGHT", 1.5)},
     "least contrast": {"0.2": {}, "none": (spreading, "LEAST_CONTRAST", 1e-9)},
 }
 

@@ -118,6 +118,10 @@ def test_roots_are_taken_where_there_are_shadows(fields):
     shadows = np.kron(np.random.default_rng(0).random((10, 10)) < 0.3, np.ones((4, 5)))
     shaded = cube * (1 - 0.7 * shadows[:, :, None])
     assert "square roots" in str(segment(shaded, K=3, starts=1).summary())
+    # Roots would magnify the noise of bands that are dark.
+    dark = np.random.default_rng(0).normal(0.5, 1, (40, 50, 1))
+    shaded = np.dstack([*[shaded] * 3, np.where(dark > 0, shaded[:, :, :1], dark)])
+    assert "square roots" not in str(segment(shaded, K=3, starts=1).summary())
     assert "square roots" not in str(segment(cube, K=3, starts=1).summary())
 
 

@@ -16,7 +16,7 @@ from mixreg.imaging.features.sampling import Neighbours
 REDUCTIONS = ("mnf", "pca", "none")
 # This share of each band's variance counts as noise. Without it, faint but smooth artefacts of
 # the sensor and the atmosphere would rank beside the contrasts on the ground.
-NOISE_FLOOR = 0.01
+NOISE_FLOOR = 0.003
 # The same for residuals, which are meant to show what is faint.
 RESIDUAL_FLOOR = 0.001
 # A component is kept if its signal-to-noise ratio is at least this share of the first one's.

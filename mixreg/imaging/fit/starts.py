@@ -45,7 +45,7 @@ class MergeRule(NamedTuple):
     solidity: float
 
 
-MERGE_RULES = (MergeRule(0.5, 0.8, 1.5), MergeRule(0.35, 0.7, 0.75), MergeRule(0.6, 0.5, 0.75))
+MERGE_RULES = (MergeRule(0.5, 1.4, 2), MergeRule(0.5, 0.7, 1), MergeRule(0.35, 1, 0.5))
 
 
 @dataclass(frozen=True, eq=False)
