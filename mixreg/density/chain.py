@@ -9,7 +9,7 @@ from mixreg.core.arrays import Floats, Ints
 from mixreg.density.average import Members
 from mixreg.density.basis import Basis
 from mixreg.density.shrinkage import shrunk_regression
-from mixreg.mixture import runner
+from mixreg.density.splitting import holdings, split
 from mixreg.mixture.engine import state
 from mixreg.mixture.engine.layout import coefficients
 from mixreg.mixture.fit.problem import Problem
@@ -22,18 +22,13 @@ from mixreg.mixture.sample import Sample
 ITERATIONS, TOLERANCE = 12, 1e-4
 GATE_RIDGE = 0.003
 MOST_TERMS = 64
-# A cut runs at random, across one covariate along which the residuals bend, or across the direction
-# in which they or the errors of the weights bend most. The mix keeps the members different.
-WAYS = ("random", "covariate", "residuals", "weights")
 # The further ridges, in the weights and the means, on a covariate that shows no effect. They halve
 # where its relevance times the rows, a χ² of sorts, reaches EVIDENCE.
 IDLE_GATE, IDLE_MEAN, EVIDENCE = 10.0, 300.0, 10.0
 # The rows that a mixture is fitted to, if there are more, and those that place its splits.
 FEWEST_ROWS, ROWS_PER_PARAMETER, SPLITTING_ROWS = 8192, 25, 4096
-# A component with fewer rows is not split, or is dropped.
-SPLIT_SIZE, KEPT_SIZE = 6.0, 1.0
-# How two halves part: in log-odds per standard deviation of their rows, and in their residuals' sd.
-STEEPNESS, SLOPE, SHIFT = 1.5, 0.2, 0.4
+# A component with fewer rows is dropped.
+KEPT_SIZE = 1.0
 # The part of a component's coefficients that its rows pay for, given the ridge.
 DOUBT = 0.7
 # How far a predictor may go beyond the responses, for a log link and for log-odds.
@@ -87,8 +82,9 @@ class Chain:
 
     def grow(self, K: int) -> Members:
         """Split components until there are K, or as many as the rows allow, and refit."""
-        self.theta = self._run(self._split(K))
-        sizes = self._shares(self.table[:, :SPLITTING_ROWS]).sum(axis=1)
+        some = self.table[:, :SPLITTING_ROWS]
+        self.theta = self._run(split(self.model, self.theta, some, K, self.rng))
+        sizes = holdings(self.model, self.theta, some).sum(axis=1)
         sizes *= self._rows(len(sizes))[self.model.layout(1).weight_line].sum() / sizes.sum()
         is_kept = sizes >= min(KEPT_SIZE, sizes.max())
         self.theta, sizes = self.theta[is_kept], sizes[is_kept]
@@ -164,44 +160,6 @@ class Chain:
     def _mixture(self, theta: Floats) -> Mixture:
         return self.scaling.outer(Mixture.from_theta(self.model, theta))
 
-    def _shares(self, table: Floats) -> Floats:
-        posteriors = runner.report(self.model, self.theta, table).posteriors
-        return posteriors * table[self.model.layout(1).weight_line] + 1e-12
-
-    def _split(self, K: int) -> Floats:
-        """Return a start in which the worst-fitting components are each cut in two."""
-        theta, table, rng = self.theta.copy(), self.table[:, :SPLITTING_ROWS], self.rng
-        layout, held = self.model.layout(len(theta)), self._shares(table)
-        q, r, sizes = layout.q, layout.r, held.sum(axis=1)
-        j = rng.integers(layout.p)
-        residuals = table[q + j] - coefficients(layout, theta)[:, j] @ table[:q]
-        squares = (held * residuals**2).sum(axis=1)
-        need = squares * sizes * rng.lognormal(0, 0.6, len(theta)) * (sizes >= SPLIT_SIZE)
-        parents = np.argsort(-need)[: min(K - len(theta), np.count_nonzero(need))]
-
-        moves = np.zeros((len(parents), theta.shape[1]))
-        if r > 1:
-            ranks = table[layout.gate_line + 1 : layout.weight_line]
-            shares, way = held[parents] / sizes[parents, None], rng.choice(WAYS)
-            misfits = shares * residuals[parents]
-            misfits -= shares * misfits.sum(axis=1, keepdims=True)
-            if way == "weights":
-                priors = runner.report(self.model, theta, table, gate_only=True).posteriors
-                misfits = (
-                    shares - priors[parents] * table[layout.weight_line] / sizes[parents, None]
-                )
-            moves[:, :r] = _frontiers(ranks, shares, misfits, way, rng)
-        # The halves also part in the response, in case two regressions share the same rows.
-        shifts = coefficients(layout, moves)
-        spreads = np.sqrt(squares / sizes)[parents, None]
-        shifts[:, j] = SLOPE * spreads * rng.standard_normal((len(parents), q)) / np.sqrt(q)
-        shifts[:, j, :1] = SHIFT * spreads * rng.standard_normal((len(parents), 1))
-        theta[parents, 0] -= np.log(2) + 0.5 * (r > 1)
-        theta = np.vstack([theta, theta[parents] + moves])
-        theta[parents] -= moves
-        theta[:, :r] -= theta[:, :r].mean(axis=0)
-        return theta
-
 
 def gate_width(rows: float) -> int:
     """Return the most covariates that one chain's weights depend on."""
@@ -218,33 +176,3 @@ def _relevance(basis: Basis, effects: Floats, residuals: Floats, rows: Sample) -
     for side, block in [*((side, 1) for side in basis.products), (basis.waves[0], 2)]:
         scores += np.bincount(side, found[basis.blocks == block], len(scores))
     return scores
-
-
-def _frontiers(
-    ranks: Floats, shares: Floats, misfits: Floats, way: str, rng: np.random.Generator
-) -> Floats:
-    """Return log-odds that cut each component near its centre, across a bend in its `misfits`."""
-    (count, _), d = shares.shape, len(ranks)
-    centres = shares @ ranks.T
-    covariances, bends = np.empty((2, count, d, d))
-    for k, centre in enumerate(centres):
-        rows = np.flatnonzero(
-            (shares[k] > 1e-3 * shares[k].max()) | (misfits[k] < 1e-3 * misfits[k].min())
-        )
-        centred = ranks[:, rows] - centre[:, None]
-        covariances[k] = centred * shares[k, rows] @ centred.T
-        bends[k] = centred * misfits[k, rows] @ centred.T
-    luck = rng.lognormal(0, 0.4, (count, d))
-    if way == "random":
-        directions = rng.standard_normal((count, d))
-    elif way == "covariate":
-        scores = np.abs(np.einsum("kjj->kj", bends)) / (np.einsum("kjj->kj", covariances) + 0.05)
-        directions = np.eye(d)[(scores * luck).argmax(axis=1)]
-    else:
-        whiteners = np.linalg.inv(np.linalg.cholesky(covariances + 0.1 * np.eye(d)))
-        values, vectors = np.linalg.eigh(whiteners @ bends @ whiteners.mT)
-        main = vectors[np.arange(count), :, (np.abs(values) * luck).argmax(axis=1)]
-        directions = np.einsum("kji,kj->ki", whiteners, main)
-    widths = np.einsum("ki,kij,kj->k", directions, covariances, directions)
-    directions *= STEEPNESS / np.sqrt(widths + 1e-2)[:, None]
-    return np.c_[rng.normal(0, 0.5, count) - (directions * centres).sum(axis=1), directions]

@@ -1,11 +1,16 @@
 """densreg against the laws that its data were drawn from."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
 
-from mixreg import densreg
+from mixreg import densratio, densreg
+from mixreg.density.average import Sharpening
+from mixreg.density.calibration import sharpening_of
+from mixreg.density.scores import Forecasts
 
 
 def test_a_wave_with_a_changing_spread(wave, wave_fit):
@@ -15,6 +20,23 @@ def test_a_wave_with_a_changing_spread(wave, wave_fit):
     assert score.coverage == pytest.approx(0.9, abs=0.035)
     assert np.std(wave_fit.predict(test) - law.mean()) < 0.15
     assert wave_fit.score().log_loss == pytest.approx(score.log_loss, abs=0.12)
+
+
+@pytest.mark.parametrize("factor", [0.6, 1.7])
+def test_sharpening_mends_spreads_that_are_wrong(wave_fit, factor):
+    fit, members = wave_fit.fitted, wave_fit.fitted.average.members
+    components = replace(members.components, sigma=factor * members.components.sigma)
+    wrong = replace(
+        fit.average, members=members._replace(components=components), sharpening=Sharpening()
+    )
+    shares, cells = fit.ensemble.unseen_shares(slice(None)), np.zeros_like(fit.judges.y)
+    rounds = np.arange(len(shares)) % len(fit.ensemble.held) // 5
+    mended = replace(wrong, sharpening=sharpening_of(wrong, fit.judges, cells, shares, rounds))
+    before, after = (
+        Forecasts.of(each, fit.judges, shares).mean_scores(0.9) for each in (wrong, mended)
+    )
+    assert after[0] < before[0] - 0.03
+    assert abs(after[2] - 0.89) < 0.025 < abs(before[2] - 0.89)
 
 
 def test_the_covariates_that_matter_come_first(wave_fit):
@@ -147,6 +169,17 @@ def test_importance_weights_shift_the_population():
     fit = densreg("y ~ x", data, importance_weights="w")
     assert fit.cdf({"x": [0.5], "y": [2]})[0] == pytest.approx(0.1, abs=0.04)
     assert fit.nobs == 600
+
+
+def test_a_density_ratio_gives_the_law_for_the_shifted_population():
+    # The formula lacks z, so the law of y given x moves with it.
+    rng = np.random.default_rng(0)
+    train, test = (
+        pd.DataFrame(rng.normal([0, at], 1, (800, 2)), columns=["x", "z"]) for at in (0, 0.7)
+    )
+    ratio = densratio(train, test)
+    fit = densreg("y ~ x", train.assign(y=train.x + 2 * train.z), importance_weights=ratio)
+    assert (fit.predict(test) - test.x).mean() == pytest.approx(1.4, abs=0.3)
 
 
 def test_case_weights_are_repeated_rows(wave):

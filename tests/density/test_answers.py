@@ -68,6 +68,13 @@ def test_a_row_has_one_answer_whatever_its_company(wave, wave_fit):
         wave_fit.score(test[5:6])
 
 
+def test_new_data_may_be_a_dask_frame(wave, wave_fit):
+    test = wave(60, 1)[0]
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(test, 2)
+    pd.testing.assert_frame_equal(wave_fit.interval(lazy).compute(), wave_fit.interval(test))
+    pd.testing.assert_series_equal(wave_fit.score(lazy), wave_fit.score(test))
+
+
 def test_one_fit_whatever_the_threads_the_order_and_the_units(wave):
     data, test = wave(120)[0], wave(50, 1)[0]
     logs = densreg("y ~ x + z", data, n_jobs=1).logpdf(test)
