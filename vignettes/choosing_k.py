@@ -15,7 +15,7 @@ print(fit.selection)
 # %% [markdown]
 # The log-likelihood `llf` rises with every component, so it cannot choose. Each criterion charges
 # a price κ for a parameter, and minimises −log L + κ·dim. AIC charges 1, which is so little that it
-# takes the largest model on offer. BIC charges (ln n)/2.
+# takes nearly the largest model. BIC charges (ln n)/2.
 #
 # ## Reading the price from the data
 #
@@ -29,13 +29,15 @@ figure = fit.plot(["slope", "jump", "criteria", "data"])
 
 # %% [markdown]
 # The upper plots estimate the slope in two ways. On the left, the large models lie on a line of
-# slope about 1.7. On the right, the selected dimension collapses as κ passes the same value. That
+# slope about 1.6. On the right, the selected dimension collapses as κ passes a like value. That
 # is over three times the ½ which AIC assumes, because a spare component is free to settle on
 # whichever few points happen to line up.
 #
-# Twice the slope would exceed BIC's price, and `mixreg` keeps κ between AIC's and BIC's, so here
-# the heuristic and BIC agree on K = 4: two lines for each curved branch. But the criterion is
-# nearly level from K = 2 to K = 4.
+# Twice the slope would exceed BIC's price, and `mixreg` keeps κ between AIC's and BIC's. At that
+# price K = 4 scores best: two lines for each curved branch. But the criterion is nearly level from
+# K = 2 to K = 4, and a search among many maxima flatters the larger models. So the default has a
+# last check: it searches again in five folds, and keeps the smallest K that predicts the held-out
+# runs about as well as any. Here that is 2, and the models that it passed over have no score.
 #
 # ## What the theory promises
 #
@@ -52,14 +54,13 @@ print(oracle.summary())
 figure = oracle.plot()
 
 # %% [markdown]
-# The second component removes most of the bias. After it, bias falls about as fast as the error of
-# estimation grows, so the estimated risk is flat. The held-out losses agree: K = 2 and K = 3 are
-# within two standard errors of K = 4, while one line is far worse, and so are the largest models.
-# Leaving out a fifth of the runs changes the choice more often than not.
+# The summary opens with its verdict, and the rest is the evidence. The second component removes
+# most of the bias. After it, bias falls about as fast as the error of estimation grows, so the
+# estimated risk is flat. The held-out losses agree: K = 3 and K = 4 are level with K = 2, while one
+# line is far worse, and the largest models are worse too.
 #
-# A fair report is that the data need two branches, that up to four lines predict about equally
-# well, and that the four are no evidence of four kinds of run. `fit.select(K=2)` returns the
-# simpler model without refitting.
+# A fair report is that the data need two branches, and that more lines are no evidence of more
+# kinds of run.
 #
 # ## The paper's experiment
 #

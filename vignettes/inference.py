@@ -102,5 +102,5 @@ for name, sets in {"interval": robust.interval(new, 0.8), "region": robust.hdr(n
 ax = robust.plot("density")
 
 # %% [markdown]
-# Both have 80% of the probability. The interval spans the empty gap between the strategies, while
+# Both should hold 80% of new trials. The interval spans the empty gap between the strategies, while
 # the region leaves it out and is several times shorter.

@@ -22,9 +22,12 @@ fit = mixreg("Equivalence ~ NO", weights="~ NO", K=range(1, 10), data=ethanol)
 print(fit.summary())
 
 # %% [markdown]
-# Read the line that begins "K =" first. Each parameter costs κ in log-likelihood. The notes say
-# that the κ calibrated on these 88 rows was high, and was held at BIC's. The same K wins over only
-# a narrow range of κ, so the choice is close, and worth a look.
+# Read the line that begins "K =" first. Each parameter costs κ in log-likelihood, and at that price
+# four lines score a little better than two. But they predict held-out runs no better, so two stay.
+#
+# Component 1 is the lean branch, which rises with NO, and component 2 is the rich one, which falls.
+# The log-odds say that rich runs may become rarer as NO rises, but the interval includes 0. The
+# entropy, near 1, says that most runs clearly belong to one branch.
 
 # %%
 print(fit.selection)
@@ -34,30 +37,22 @@ figure = fit.plot()
 
 # %% [markdown]
 # The step from one component to two gains over a hundred in log-likelihood. Later steps gain about
-# a dozen, by giving each slightly curved branch a second straight piece. Those pieces describe the
-# density a little better, but they are not further kinds of run. To interpret the lines, take two.
-# Nothing is fitted again.
-
-# %%
-two = fit.select(K=2)
-print(two.summary())
-
-# %% [markdown]
-# Component 1 is the lean branch, which rises with NO, and component 2 is the rich one, which falls.
-# The log-odds say that rich runs may become rarer as NO rises, but the interval includes 0.
+# a dozen, by giving each slightly curved branch a second straight piece. Those pieces are not
+# further kinds of run. `fit.select(K=4)` returns that model without fitting it again.
 #
-# The estimates are also a data frame, and `augment` adds each run's component to the data.
+# The estimates are also a data frame, `fit.tidy()`, and `augment` adds each run's component to the
+# data.
 
 # %%
-print(two.augment(ethanol).head().round(3).to_string())
+print(fit.augment(ethanol).head().round(3).to_string())
 
 # %% [markdown]
 # ## What a new reading tells us
 
 # %%
 readings = {"NO": [1.0, 3.8]}
-print(two.predict(readings).round(3))
-print(two.hdr(readings, level=0.9).round(3))
+print(fit.predict(readings).round(3))
+print(fit.hdr(readings, level=0.9).round(3))
 
 # %% [markdown]
 # At NO = 1 the mean is about 0.95, a value that no run with such a reading came near. The 90%

@@ -38,9 +38,9 @@ def sentence(selection: Selection, with_rivals: bool = True) -> list[Block]:
     if len(models) == 1:
         return []
     own = models[selection.index]
-    parts = [f"K = {own.K} of {span(Ks)}" + f" ({len(models)} models)" * (len(models) > len(Ks))]
+    opening = f"K = {own.K} of {span(Ks)}" + f" ({len(models)} models)" * (len(models) > len(Ks))
     picks = {} if selection.index == choice.index else {choice.title: choice.index}
-    parts[0] += " as asked" if picks else f" by {choice.title}{_kappa(selection)}"
+    opening += " as asked" if picks else f" by {choice.title}{_kappa(selection)}"
     if with_rivals:
         picks |= {name: at for name, at in selection.picks.items() if name != choice.title}
 
@@ -48,9 +48,12 @@ def sentence(selection: Selection, with_rivals: bool = True) -> list[Block]:
         other = [_change(k, own.kind[k], v) for k, v in models[at].kind.items() if v != own.kind[k]]
         return f"{models[at].K} ({', '.join(other)})" if other else str(models[at].K)
 
-    parts.append(", ".join(f"{name} picks {named(at)}" for name, at in picks.items()))
-    rulings = choice.rulings if selection.index == choice.index else ()
-    return [Paragraph(" ".join(["; ".join(filter(None, parts)) + ".", *rulings]))]
+    rivals = ", ".join(f"{name} picks {named(at)}" for name, at in picks.items())
+    if choice.rulings and selection.index == choice.index:
+        return [
+            Paragraph(" ".join([f"{opening}.", *choice.rulings, rivals and f"{rivals}."]).strip())
+        ]
+    return [Paragraph("; ".join(filter(None, [opening, rivals])) + ".")]
 
 
 def models_table(selection: Selection) -> list[Block]:
@@ -107,4 +110,6 @@ def _kappa(selection: Selection) -> str:
         return ""
     kappa, low, high = (significant(v, 3) for v in (selection.kappa, *selection.kappa_range))
     kappa += ", at its bound" * selection.clipped
+    if selection.choice.rulings:  # the range then says little, since a guard decided
+        return f" (kappa = {kappa})"
     return f" (kappa = {kappa}, unchanged from {low} {'up' if high == 'inf' else f'to {high}'})"

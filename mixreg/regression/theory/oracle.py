@@ -126,8 +126,8 @@ def _terms(fit: Fitted, analysis: Analysis, minimal: float, kappa: float) -> pd.
 
 
 def _kappa_path(selection: Selection) -> pd.DataFrame:
-    models, choice = selection.candidates, selection.choice
-    usable = np.flatnonzero(np.isfinite(choice.values))
+    models = selection.candidates
+    usable = np.flatnonzero(np.isfinite(models.llf))
     path = slope.selection_path(models.n_params[usable], -models.llf[usable])
     ends = {"kappa_from": path.kappas, "kappa_to": np.r_[path.kappas[1:], np.inf]}
     return pd.DataFrame({"model": usable[path.models]} | ends)

@@ -133,7 +133,7 @@ def _stability(oracle: Findings) -> list[Block]:
         f"{names[model]} from {low:.3g} " + ("up" if high == float("inf") else f"to {high:.3g}")
         for model, low, high in path.iloc[max(0, at - 1) : at + 2].itertuples(index=False)
     ]
-    sentences = [f"A penalty per parameter selects {'; '.join(spans)}."]
+    sentences = [f"Before any guard, a penalty per parameter selects {'; '.join(spans)}."]
     for scheme, shares in resampled_shares(oracle.table).items():
         if found := [f"{names[m]} in {s:.0%}" for m, s in shares[shares > 0].nlargest(5).items()]:
             sentences.append(
