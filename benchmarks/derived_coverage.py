@@ -47,7 +47,9 @@ def sample(model, n, rng):
     units["age"] = 50 + 2 * is_second + 2 * rng.normal(size=n)
     units["income"] = 2 * is_second + 3 * x + rng.normal(size=n)
     units["smoker"] = 1 * (rng.random(n) < 0.2 + 0.2 * is_second)
-    data = units.loc[units.index.repeat(3 if "groups" in MODELS[model][1] else 1)].reset_index(drop=True)
+    data = units.loc[units.index.repeat(3 if "groups" in MODELS[model][1] else 1)].reset_index(
+        drop=True
+    )
     data["d"] = 1.0 * (rng.random(len(data)) < 0.5)
     mean = means(model, data["x"], data["d"])[data["k"], data.index]
     if model == "lognormal":

@@ -275,7 +275,7 @@ def _check_between_terms(node: Node) -> None:
     if "|" in node.operators:
         raise MixregError(
             "A formula takes no '|'. For rows that share a component, pass groups='column'. "
-            "For 'or', write I(a | b)."
+            "For lme4's (t | id), pass groups='id', random='~ t'. For 'or', write I(a | b)."
         )
     if node.kind not in ("chain", "prefix", "group", "number"):
         raise MixregError(f"{brief(node.source)} is not a term. Name a column, or use I().")

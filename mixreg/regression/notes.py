@@ -12,6 +12,7 @@ from mixreg.regression.misfit import misfits
 from mixreg.results.numbers import counted, listed
 
 FEWEST_SPARE_UNITS = 3
+_CONFOUNDED = "confounded"
 
 _WITHHELD = {
     errors.NOT_ESTIMABLE: "Not estimable, because the component lacks the rows for it: {}.",
@@ -35,6 +36,10 @@ _WITHHELD = {
     errors.SINGULAR: (
         "The information matrix is singular, which often means that K is too large. "
         "No errors are given for {}."
+    ),
+    _CONFOUNDED: (
+        "The groups cannot tell these variances apart: they have too few rows, or a term of "
+        "random= does not change within them. Use fewer terms there. No errors are given for {}."
     ),
     errors.TOO_MANY: "The model has too many parameters for standard errors.",
     errors.FEW_CLUSTERS: "Cluster-robust errors need more than one cluster.",
@@ -73,6 +78,8 @@ def _aliased(fit: Fitted) -> Iterator[str]:
         "means": (variant.mean_names, scaling.design),
         "weights": (variant.gate.names, scaling.gate),
     }
+    if variant.spread:
+        sides[f"terms of {variant.spread.argument}="] = variant.spread.design.names, scaling.spread
     levels = fit.coding.schema.levels
     if constant := [name for name in variant.columns if len(levels[name] or ()) == 1]:
         yield f"Factors with one level add nothing, and were dropped: {listed(constant, 10)}."
@@ -123,9 +130,11 @@ def _rival(fit: Fitted) -> Iterator[str]:
 
 def _withheld(fit: Fitted) -> Iterator[str]:
     terms: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for reason, (part, component, _, term) in zip(
-        fit.estimates.errors.withheld, fit.estimates.index, strict=True
-    ):
+    rows = list(zip(fit.estimates.errors.withheld, fit.estimates.index, strict=True))
+    singular = {part for reason, (part, *_) in rows if reason == errors.SINGULAR}
+    for reason, (part, component, _, term) in rows:
+        if reason == errors.SINGULAR and singular - {"sigma"} == {"random"}:
+            reason = _CONFOUNDED
         if part == "dispersion" or (part == "weights" and reason != errors.SEPARATED):
             term = f"{part}: {term}"
         if reason in _WITHHELD and term not in terms[reason][component]:

@@ -87,3 +87,17 @@ def test_on_the_boundary_the_errors_are_those_of_the_model_of_lower_rank():
     params = fit.params.to_numpy()
     hessian = approx_hess(np.r_[params[:4], params[4] * params[5]], llf)
     assert_allclose(fit.bse[:3], np.sqrt(np.diag(np.linalg.inv(-hessian)))[:3], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "random", "note"),
+    [
+        ({"id": lambda d: range(len(d))}, "~ 1", "cannot tell these variances apart"),
+        ({"odd": lambda d: d["id"] % 2}, "~ odd", "cannot tell these variances apart"),
+        ({}, "~ t + I(2 * t)", "Dropped from the terms of random= as aliased"),
+    ],
+)
+def test_effects_that_the_data_cannot_show_are_named(changes, random, note):
+    fit = mixreg("y ~ t", subjects().assign(**changes), groups="id", random=random, K=1)
+    assert note in " ".join(fit.notes)
+    assert fit.bse["mean"].notna().all()
