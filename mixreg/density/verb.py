@@ -96,8 +96,9 @@ def densreg(
             sample = coding.with_response(kind.variant.sample(rows.rows, matrices), rows.rows)
         except MixregError as error:
             raise MixregError(str(error).replace("pass inflate", "use mixreg's inflate")) from None
-        order = _order(sample := replace(sample, weights=rows.weights, groups=rows.groups))
         model, are_counts = replace(kind.model, grouped=False), importance_weights is None
+        sample = replace(sample, weights=rows.weights, groups=rows.groups)
+        order = _order(sample, are_counts)
         try:
             ensemble = Ensemble.of(model, sample.take(order), are_counts, settings.seed, workers)
         except DegenerateResponse as error:
@@ -106,13 +107,19 @@ def densreg(
     return DensregResult(Fitted(prepared, settings, ensemble))
 
 
-def _order(sample: Sample) -> Ints:
+def _order(sample: Sample, are_counts: bool) -> Ints:
     """Return the rows that count: each group's together, or else in one order however they came."""
     kept = np.flatnonzero(sample.row_weights)
     if len(kept) < FOLDS:
         raise MixregError(f"densreg needs {FOLDS} rows for its folds, and there are {len(kept)}.")
+    weights = sample.row_weights / sample.row_weights.sum()
+    if not are_counts and (size := 1 / (weights @ weights)) < FOLDS - 1:
+        raise MixregError(
+            f"The importance weights are so uneven that the data are worth {size:.1f} rows, too "
+            "few for a density. Cap the largest weights."
+        )
     if sample.groups is None:
         return kept if len(kept) > MOST_FITTED else kept[sample.take(kept).fixed_order()]
-    if np.ptp(groups := sample.groups[kept]) == 0:
-        raise MixregError("All the rows are in one group, so none can be held out.")
+    if len(kept) - np.bincount(groups := sample.groups[kept]).max() < FOLDS - 1:
+        raise MixregError("All or nearly all the rows are in one group, so it cannot be held out.")
     return kept[np.argsort(groups, kind="stable")]

@@ -121,6 +121,8 @@ def test_awkward_data(wave, name):
         ("y ~ s(x)", 30, {}, "finds curves"),
         ("Surv(exp(y), z > 0) ~ x", 30, {"family": "lognormal"}, "no Surv"),
         ("y ~ x", 30, {"groups": np.ones(30)}, "one group"),
+        ("y ~ x", 30, {"groups": np.arange(30) > 0}, "one group"),
+        ("y ~ x", 30, {"importance_weights": 1e3 ** np.arange(30)}, "worth 1.0 rows"),
         ("y ~ x", 30, {"family": "poisson"}, "whole numbers"),
         ("I(y * (y > 0)) ~ x", 30, {"family": "gamma"}, "use mixreg's inflate"),
     ],
