@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-import psutil
-
+from mixreg.core.limits import free_memory
 from mixreg.core.workers import Workers
 
 Outcome = TypeVar("Outcome")
@@ -73,6 +72,6 @@ class DaskPartitions:
         import dask
 
         is_cluster = hasattr(getattr(dask.base.get_scheduler(), "__self__", None), "scheduler")
-        if is_cluster or size < psutil.virtual_memory().available / 2:
+        if is_cluster or size < free_memory() / 2:
             return DaskPartitions(dask.persist(*self.pieces))
         return self

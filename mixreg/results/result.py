@@ -28,14 +28,14 @@ class Result(ABC):
 
     saved_as: ClassVar[str]
 
+    @abstractmethod
     def to_state(self) -> dict[str, Any]:
         """Return what a file keeps: numbers, text, arrays and frames, in the user's terms."""
-        raise NotImplementedError
 
     @classmethod
+    @abstractmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild a result, and check all of it."""
-        raise NotImplementedError
 
     @abstractmethod
     def summary(self) -> Summary:

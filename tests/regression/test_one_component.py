@@ -129,3 +129,10 @@ def test_the_lasso_keeps_or_drops_a_factor_whole():
     fit = mixreg("y ~ .", frame, weights="~ x1 + x2 + h", K=[1, 2, 3], screen="lasso")
     assert (fit.K, fit.formula, fit.weights_formula) == (2, "y ~ x0 + g", "~ x1")
     assert fit.llf == pytest.approx(mixreg(fit.formula, frame, weights="~ x1", K=2).llf)
+
+
+def test_the_lasso_with_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((80, 150))).add_prefix("x")
+    frame["y"] = rng.normal(2 * frame["x0"] - frame["x1"], 0.5)
+    assert mixreg("y ~ .", frame, K=[1, 2], screen="lasso").formula == "y ~ x0 + x1"

@@ -5,7 +5,9 @@ lasso's path is that of the likelihood's quadratics. The sets on the path are re
 gives sharper posteriors, and the path is traced again.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy import linalg
@@ -18,7 +20,7 @@ from mixreg.mixture.fit.search import search
 
 Terms = frozenset[int]
 
-PROPOSALS, ROUNDS = 10, 3
+PROPOSALS, WINDOW, ROUNDS = 10, 1.0, 3
 STRENGTHS, STEPS = np.geomspace(1, 0.01, 40), 40
 # A path ends after so many sets that do no better, and the search after so many values of K.
 PATIENCE, PATIENCE_IN_K = 6, 2
@@ -27,7 +29,7 @@ FIRST_RIDGE, EXCLUDING = 0.5, 1e6
 
 
 def proposals(problem: Problem, Ks: Sequence[int], seed: int) -> list[Terms]:
-    """Return the sets of the model's penalised terms that have the best BIC at any K."""
+    """Return the sets of the model's penalised terms that have the best extended BIC at any K."""
     is_penalised, misses = np.array(problem.model.blocks) >= 0, 0
     dense = problem.ridged(FIRST_RIDGE * is_penalised.sum() * is_penalised)
     scores: dict[Terms, float] = {}
@@ -40,11 +42,16 @@ def proposals(problem: Problem, Ks: Sequence[int], seed: int) -> list[Terms]:
         misses = 0 if min(scores.values(), default=np.inf) < before else misses + 1
         if misses == PATIENCE_IN_K:
             break
-    return sorted(scores, key=scores.__getitem__)[:PROPOSALS]
+    ranked = sorted(scores, key=scores.__getitem__)
+    # The criteria do not know how many sets were looked at, and would take too large a one.
+    is_fair = [
+        len(each) <= len(ranked[0]) or scores[each] < scores[ranked[0]] + WINDOW for each in ranked
+    ]
+    return list(compress(ranked, is_fair))[:PROPOSALS]
 
 
 def _along_path(problem: Problem, theta: Floats) -> list[tuple[float, Terms, Floats]]:
-    # Each set's BIC and parameters.
+    # Each set's parameters, and its extended BIC, which also pays for the sets of its size.
     model, blocks, K = problem.model, np.array(problem.model.blocks), problem.model.K_of(theta)
     r, totals = model.gate.columns, problem.totals
     sizes = np.where(np.arange(len(blocks)) < r, len(theta) - 1, K * model.p)
@@ -58,7 +65,9 @@ def _along_path(problem: Problem, theta: Floats) -> list[tuple[float, Terms, Flo
         start[:, : r + model.p * model.q] *= np.r_[~is_out[:r], np.tile(~is_out[r:], model.p)]
         runner = problem.ridged(np.where(is_out, EXCLUDING * totals.weight, 0.0)).whole
         for run in runner.run([start], state.RAW, problem.schedule(50, 0.01)).ranked("", 1):
-            found.append((n_params * np.log(totals.unit_weight) / 2 - run.llf, terms, run.theta))
+            price = n_params * np.log(totals.unit_weight) / 2
+            price += math.log(math.comb(len(set(model.blocks) - {-1}), len(terms)))
+            found.append((price - run.llf, terms, run.theta))
         if found and len(found) - np.argmin([bic for bic, _, _ in found]) > PATIENCE:
             break
     return found
