@@ -10,6 +10,7 @@ from mixreg.mixture.engine.covariance import (
     CURVED,
     IDENTITY,
     Structure,
+    Tied,
     count_parameters,
     structure_of,
 )
@@ -70,7 +71,7 @@ class Model:
     @cached_property
     def structure(self) -> Structure:
         """The covariance structure."""
-        return structure_of(self.covariance)
+        return structure_of(self.covariance, self.p)
 
     @cached_property
     def n_fixed(self) -> int:
@@ -119,6 +120,7 @@ class Model:
         scratch_line = prior_line + 2 * total + 2 + TILE
         slope_at = r + p * q + (p if diagonal else p * p)
         gradient_at = EXTRAS + extras + floors + (sizes.slopes + 2) ** 2 * (sizes.slopes > 0)
+        tied = isinstance(self.structure, Tied)
         return Layout(
             K=K,
             total=total,
@@ -131,6 +133,7 @@ class Model:
             extras=extras,
             floors=floors,
             diagonal=diagonal,
+            tied=tied,
             curved=self.covariance in CURVED,
             separable="E" not in self.covariance,
             frozen=self.frozen,
@@ -147,7 +150,7 @@ class Model:
             posterior_line=prior_line + total,
             spare_line=prior_line + 2 * total,
             scratch_line=scratch_line,
-            lines=scratch_line + sizes.scratch,
+            lines=scratch_line + sizes.scratch + (p + TILE) * tied,
             spread_at=r + p * q,
             spread_stride=0 if diagonal else p,
             slope_at=slope_at,

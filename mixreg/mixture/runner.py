@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from mixreg.core.partitions import Partitions
 from mixreg.core.simd import WIDE
 from mixreg.core.workers import Workers
 from mixreg.mixture.engine import state, sweep
-from mixreg.mixture.engine.layout import Layout
+from mixreg.mixture.engine.layout import BLOCK, Layout
 from mixreg.mixture.engine.newton_em import WHOLE_PASS, advance
 from mixreg.mixture.engine.state import Schedule, Space
 from mixreg.mixture.model import Model
+from mixreg.mixture.sparse import SparseBasis
 
 # Multiplications between two looks at Ctrl-C: a few hundredths of a second.
 WORK_PER_CALL = 5e8
@@ -63,6 +64,7 @@ class Runner:
 
     A `ridge` has a λ for each column of the gate and then of the design, and perhaps a row of them
     for each component. The runs then maximise the log-likelihood less Σ λ θ² / 2.
+    Without one, they iterate in the `basis`, if any.
     """
 
     model: Model
@@ -71,6 +73,21 @@ class Runner:
     total_weight: float
     workers: Workers
     ridge: Floats | None = None
+    basis: SparseBasis | None = None
+
+    @property
+    def _basis(self) -> SparseBasis | None:
+        # A ridge is diagonal only in the table's own columns.
+        return self.basis if self.ridge is None else None
+
+    @cached_property
+    def _iterated(self) -> Any:
+        if self._basis is None:
+            return self.data
+        change = partial(self._basis.table, self.model.layout(1))
+        if isinstance(self.data, np.ndarray):
+            return change(self.data)
+        return self.data.transform(change).kept(2 * self.total(lambda table: table.nbytes))
 
     def run(self, thetas: Floats | Sequence[Floats], kind: int, schedule: Schedule) -> Runs:
         """Iterate from each of the starts, which are all of one `kind` and one K."""
@@ -79,9 +96,10 @@ class Runner:
         runs, space, step = self._begin(thetas, kind, schedule)
         layout = self.model.layout_of(space.trial)
         cost = self.data.shape[1] * pass_cost(layout) + 200 * layout.K * layout.p**3
-        while not step(self.data, *runs, max(1, int(WORK_PER_CALL / cost)), True):
+        space.cursor["stint"] = max(1, WORK_PER_CALL / (BLOCK * pass_cost(layout)))
+        while not step(self._iterated, *runs, max(1, int(WORK_PER_CALL / cost)), True):
             self.workers.checkpoint()
-        return runs
+        return self._end(runs)
 
     def run_together(self, batches: Sequence[Any], kind: int, schedule: Schedule) -> list[Runs]:
         """Run several batches of starts, whose K may differ. Each advances the progress bar.
@@ -97,20 +115,23 @@ class Runner:
             requests = [
                 (space.trial.copy(), int(space.cursor["wanted"][0])) for _, space, _ in going
             ]
-            answers = zip(*self.data.collect(partial(_sums, self.model, requests)), strict=True)
+            task = partial(_sums, self.model, requests)
+            answers = zip(*self._iterated.collect(task), strict=True)
             for (_, space, _), (_, wanted), parts in zip(going, requests, answers, strict=True):
                 space.sums[:] = sum(sums for sums, _ in parts)
                 if wanted & sweep.CURVATURE:
                     space.curvature[:] = sum(curvature for _, curvature in parts)
             going = [job for job in going if not job[2](_NO_TABLE, *job[0], 1, False)]
             self.workers.advance(len(requests) - len(going))
-        return [runs for runs, _, _ in begun]
+        return [self._end(runs) for runs, _, _ in begun]
 
     def _begin(
         self, starts: Any, kind: int, schedule: Schedule
     ) -> tuple[Runs, Space, Callable[..., bool]]:
         thetas = np.array(starts, order="C")
         layout = self.model.layout_of(thetas[0])
+        if self._basis:
+            self._basis.enter(layout, thetas)
         records = np.zeros(len(thetas), state.RUN)
         records["llf"], records["kind"] = -np.inf, kind
         runs = Runs(thetas, records, np.empty((len(thetas), schedule.iterations)))
@@ -122,6 +143,11 @@ class Runner:
             space,
             partial(advance, *self.model.drivers(self.floors), layout, schedule, space),
         )
+
+    def _end(self, runs: Runs) -> Runs:
+        if self._basis:
+            self._basis.leave(self.model.layout_of(runs.thetas[0]), runs.thetas)
+        return runs
 
     def total(self, task: Callable[[Floats], Any]) -> Any:
         """Return the sum of a task's results over the tables."""

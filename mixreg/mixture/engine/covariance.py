@@ -20,6 +20,7 @@ NAMES = {"full": "VVV", "tied": "EEE", "diag": "VVI", "spherical": "VII"}
 CODES = "EII VII EEI VEI EVI VVI EEE VEE EVE VVE EEV VEV EVV VVV".split()  # noqa: SIM905
 CURVED = {"EVE", "VVE", "EEV", "VEV"}
 UNIT_DEPENDENT = {"EII", "VII", *CURVED}
+FEWEST_TIED = 8
 
 
 class Direct(NamedTuple):
@@ -38,7 +39,15 @@ class Factored(NamedTuple):
     orientation: int
 
 
-Structure = Direct | Factored
+class Tied(NamedTuple):
+    """One full covariance of so many responses that it pays to work it out once. See `tied`."""
+
+    volume: int
+    shape: int
+    orientation: int
+
+
+Structure = Direct | Factored | Tied
 
 
 def code_of(name: object, p: int) -> str:
@@ -48,9 +57,11 @@ def code_of(name: object, p: int) -> str:
     return code[0] * 3 if p == 1 else code
 
 
-def structure_of(code: str) -> Structure:
-    """Return the structure that three letters stand for."""
+def structure_of(code: str, p: int = 1) -> Structure:
+    """Return the structure that three letters stand for, with p responses."""
     letters = ["IEV".index(letter) for letter in code]
+    if code == "EEE" and p >= FEWEST_TIED:
+        return Tied(*letters)
     return (Direct if code in ("VVV", "VVI", "EEE", "EEI") else Factored)(*letters)
 
 
@@ -70,11 +81,12 @@ def update_covariances(
 ) -> None:
     """Estimate the covariances from the scatter of the residuals, within their floors."""
     scatter, pivots, sums = space.scatter, space.variances, space.sums
-    _factor_scatter(layout, sums, space.grams, scatter, pivots)
+    count = 1 if layout.tied else layout.K
+    _factor_scatter(layout, count, sums, space.grams, scatter, pivots)
     # Under one volume and shape, a small component cannot collapse on its own.
     can_collapse = is_density and layout.K > 1 and VARIABLE in (structure.volume, structure.shape)
     rotates = structure.orientation == VARIABLE and structure.shape == VARIABLE
-    for k in range(layout.K):
+    for k in range(count):
         space.floored[k] = False
         for j in range(layout.p):
             soft = 0.0
@@ -87,17 +99,19 @@ def update_covariances(
             floor = max(hard[j], soft if fresh else min(soft, math.exp(space.best[k, at])))
             space.floored[k] |= pivots[k, j] < max(hard[j], soft)
             scatter[k, j, j], space.floors[k, j] = max(pivots[k, j], floor), math.log(floor)
-    _multiply_out(layout, scatter)
-    constrain(structure, layout, space)
-    _write_spreads(layout, scatter, hard, space.proposal)
+    is_factored = layout.tied or (rotates and structure.volume == VARIABLE)
+    if not is_factored:
+        _multiply_out(layout, scatter)
+        constrain(structure, layout, space)
+    _write_spreads(layout, count, scatter, is_factored, hard, space.proposal)
 
 
 @kernel
 def _factor_scatter(
-    layout: Layout, sums: Floats, grams: Floats, scatter: Floats, pivots: Floats
+    layout: Layout, count: int, sums: Floats, grams: Floats, scatter: Floats, pivots: Floats
 ) -> None:
     p, q = layout.p, layout.q
-    for k in range(layout.K):
+    for k in range(count):
         for a in range(p):
             for b in range(a + 1):
                 is_free = a == b or not layout.diagonal
@@ -110,7 +124,7 @@ def _factor_scatter(
 
 @kernel
 def _multiply_out(layout: Layout, scatter: Floats) -> None:
-    # From L and D back to the symmetric matrix, last row first, with `eliminate`'s scratch.
+    # From L and D back to the symmetric matrix, last row first. The first row is scratch.
     for k in range(0 if layout.diagonal else layout.K):
         matrix = scatter[k]
         for a in range(layout.p - 1, 0, -1):
@@ -125,10 +139,12 @@ def _multiply_out(layout: Layout, scatter: Floats) -> None:
 
 
 @kernel
-def _write_spreads(layout: Layout, scatter: Floats, hard: Floats, theta: Floats) -> None:
+def _write_spreads(
+    layout: Layout, count: int, scatter: Floats, is_factored: bool, hard: Floats, theta: Floats
+) -> None:
     p = layout.p
-    for k in range(layout.K):
-        if not layout.diagonal:
+    for k in range(count):
+        if not (layout.diagonal or is_factored):
             eliminate(scatter, k, p, p)
         for a in range(p - 1, -1, -1):
             row, pivot = layout.spread_at + a * layout.spread_stride, scatter[k, a, a]
@@ -139,8 +155,8 @@ def _write_spreads(layout: Layout, scatter: Floats, hard: Floats, theta: Floats)
             theta[k, row + a] = math.log(pivot if pivot > 0.0 else hard[a])
 
 
-@implements(constrain, Direct)
-def _pool(structure: Direct, layout: Layout, space: Space) -> None:
+@implements(constrain, Direct, Tied)
+def _pool(structure: Direct | Tied, layout: Layout, space: Space) -> None:
     if structure.volume == EQUAL:
         for a in range(layout.p):
             for b in range(a + 1):

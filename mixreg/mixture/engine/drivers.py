@@ -22,7 +22,7 @@ class Driver(NamedTuple):
 
 
 def prepare_densities(family: Driver, layout: Layout, theta: Floats, constants: Floats) -> None:
-    """Work out what all rows share, in a row of `constants` (p + 2 wide) per component."""
+    """Work out what all rows share, in a row of `constants` (at least p + 2 wide) per component."""
 
 
 def log_densities(

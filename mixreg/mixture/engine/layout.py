@@ -33,6 +33,8 @@ from mixreg.core.compiled import passed_whole
 
 BLOCK = 256
 """Rows that a pass holds in the cache at once."""
+SQUARES = BLOCK
+"""The cell after a block of one of the table's lines, which holds the block's sum of squares."""
 TILE = 3
 """Gram matrices are summed in tiles of this side, and padded to a multiple of it."""
 
@@ -48,8 +50,9 @@ class Layout(NamedTuple):
 
     `K` counts the regressions, and `total` the fixed components too. `own` counts the leading
     design columns that are not shared. A `curved` covariance structure is one whose spreads do not
-    form a linear space, and a `separable` one ties no two components. The pass `pools` the rows of
-    a group, unless the family has already made one column of them.
+    form a linear space, and a `separable` one ties no two components. A `tied` covariance is worked
+    out once for all components. The pass `pools` the rows of a group, unless the family has already
+    made one column of them.
     """
 
     K: int
@@ -63,6 +66,7 @@ class Layout(NamedTuple):
     extras: int
     floors: int
     diagonal: bool
+    tied: bool
     curved: bool
     separable: bool
     frozen: bool

@@ -1,5 +1,7 @@
 """The linear algebra of the kernels: sums over a block of rows, and small symmetric systems."""
 
+import numpy as np
+
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import inlined, kernel
 from mixreg.core.simd import (
@@ -13,10 +15,15 @@ from mixreg.core.simd import (
     store,
     total,
 )
-from mixreg.mixture.engine.layout import TILE
+from mixreg.mixture.engine.layout import SQUARES
 
 ALIASED = 1e-11
 """A column is aliased when the earlier ones leave less than this share of its sum of squares."""
+
+
+def square_matrices(count: int, side: int) -> Floats:
+    """Return zeroed matrices, with room for a pack after the last."""
+    return np.zeros(count * side**2 + WIDE)[:-WIDE].reshape(count, side, side)
 
 
 @inlined
@@ -27,6 +34,16 @@ def combination(
     value = fill(0.0)
     for j in range(count):
         value += theta[k, at + j] * load(work, line + j, i)
+    return value
+
+
+@inlined
+def predictor(work: Floats, i: int, theta: Floats, k: int, at: int, q: int) -> Pack:
+    """Return the `combination` of the design's lines, skipping those that are 0 in this block."""
+    value = fill(0.0)
+    for j in range(q):
+        if work[j, SQUARES] != 0.0:
+            value += theta[k, at + j] * load(work, j, i)
     return value
 
 
@@ -42,37 +59,48 @@ def multiply(work: Floats, rows: int, target: int, first: int, second: int) -> f
 
 
 @kernel
+def weigh(work: Floats, rows: int, weight: int, lines: tuple[int, int, int], target: int) -> None:
+    """Write three lines times the line `weight`, from the line `target` on."""
+    for i in range(0, rows, NARROW):
+        w = load_narrow(work, weight, i)
+        store(work, target, i, w * load_narrow(work, lines[0], i))
+        store(work, target + 1, i, w * load_narrow(work, lines[1], i))
+        store(work, target + 2, i, w * load_narrow(work, lines[2], i))
+
+
+@kernel
 def add_tile(
     work: Floats,
     rows: int,
-    weight: int,
-    left: tuple[int, int, int],
+    left: int,
     right: tuple[int, int, int],
     sums: Floats,
     k: int,
     at: int,
     side: int,
 ) -> None:
-    """Add the weighted products of three lines by three to the matrix at ``sums[k, at:]``."""
+    """Add the products of three lines from `left` on by three to the matrix at ``sums[k, at:]``."""
     s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = fill_narrow(0.0)
     for i in range(0, rows, NARROW):
-        w = load_narrow(work, weight, i)
         b0 = load_narrow(work, right[0], i)
         b1 = load_narrow(work, right[1], i)
         b2 = load_narrow(work, right[2], i)
-        a = w * load_narrow(work, left[0], i)
+        a = load_narrow(work, left, i)
         s00, s01, s02 = s00 + a * b0, s01 + a * b1, s02 + a * b2
-        a = w * load_narrow(work, left[1], i)
+        a = load_narrow(work, left + 1, i)
         s10, s11, s12 = s10 + a * b0, s11 + a * b1, s12 + a * b2
-        a = w * load_narrow(work, left[2], i)
+        a = load_narrow(work, left + 2, i)
         s20, s21, s22 = s20 + a * b0, s21 + a * b1, s22 + a * b2
-    tile = (
-        total(s00), total(s01), total(s02),
-        total(s10), total(s11), total(s12),
-        total(s20), total(s21), total(s22),
-    )  # fmt: skip
-    for cell in range(TILE * TILE):
-        sums[k, at + cell // TILE * side + cell % TILE] += tile[cell]
+    _add_totals(sums, k, at, s00, s01, s02)
+    _add_totals(sums, k, at + side, s10, s11, s12)
+    _add_totals(sums, k, at + 2 * side, s20, s21, s22)
+
+
+@inlined
+def _add_totals(sums: Floats, k: int, at: int, first: Pack, second: Pack, third: Pack) -> None:
+    sums[k, at] += total(first)
+    sums[k, at + 1] += total(second)
+    sums[k, at + 2] += total(third)
 
 
 @inlined
@@ -126,21 +154,25 @@ def eliminate(matrices: Floats, k: int, size: int, count: int) -> None:
     """Factor the first `count` columns of ``matrices[k]`` as L D Lᵀ, in its lower triangle.
 
     The rest of the leading `size` columns becomes their Schur complement. An aliased column
-    gets a pivot of 0 and takes no part. Above the diagonal, the first row is scratch: it holds
-    the row of L D in hand.
+    gets a pivot of 0 and takes no part. The upper triangle is scratch: it receives D Lᵀ. Packs run
+    past the end of a row, so the array must come from `square_matrices`.
     """
     matrix = matrices[k]
-    for a in range(size):
-        before = matrix[a, a]
-        for b in range(a + 1):
-            rest = matrix[a, b] - dot(matrix, b, 0, matrix, 0, 1, min(b, count))
-            if b == a:
-                matrix[a, a] = rest if a >= count or rest > ALIASED * before else 0.0
-            elif b < count:
-                matrix[0, b + 1] = rest
-                matrix[a, b] = rest / matrix[b, b] if matrix[b, b] > 0.0 else 0.0
-            else:
-                matrix[a, b] = rest
+    # A panel of the upper triangle stays in the cache while the rows of L stream past it.
+    for panel in range(0, size, WIDE):
+        end = min(panel + WIDE, size)
+        for b in range(end):
+            before, first, beyond = matrix[b, b], max(b, panel), load(matrix, b, size)
+            store(matrix, b, first, combination(matrix, 0, first, matrix, b, 0, min(b, count)))
+            store(matrix, b, size, beyond)
+            if b == first:
+                rest = before - matrix[b, b]
+                matrix[b, b] = rest if b >= count or rest > ALIASED * before else 0.0
+                first += 1
+            scale = 1.0 if b >= count else 1.0 / matrix[b, b] if matrix[b, b] > 0.0 else 0.0
+            for a in range(first, end):
+                rest = matrix[a, b] - matrix[b, a]
+                matrix[b, a], matrix[a, b] = rest, rest * scale
 
 
 @kernel
@@ -159,11 +191,12 @@ def blend(target: Floats, keep: float, source: Floats, take: float) -> None:
     """Set a matrix to ``keep * target + take * source``. A factor of 0 discards even NaN."""
     # Both are contiguous, so their first rows run on through the others.
     whole = target.size // NARROW * NARROW
-    for j in range(0, whole if keep != 1.0 else 0, NARROW):
-        store(target, 0, j, keep * load_narrow(target, 0, j) if keep != 0.0 else fill_narrow(0.0))
+    for j in range(0, whole, NARROW):
+        kept = keep * load_narrow(target, 0, j) if keep != 0.0 else fill_narrow(0.0)
+        store(target, 0, j, kept + take * load_narrow(source, 0, j) if take != 0.0 else kept)
     for j in range(whole, target.size):
-        target[0, j] = keep * target[0, j] if keep != 0.0 else 0.0
-    add_scaled(target, 0, 0, take, source, 0, 0, target.size if take != 0.0 else 0)
+        rest = keep * target[0, j] if keep != 0.0 else 0.0
+        target[0, j] = rest + take * source[0, j] if take != 0.0 else rest
 
 
 @inlined

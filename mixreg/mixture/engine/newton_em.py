@@ -13,7 +13,7 @@ from typing import Any
 
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import entry, inlined, kernel
-from mixreg.mixture.engine import drivers, gate_steps, quasi_newton, regression, ridge
+from mixreg.mixture.engine import drivers, gate_steps, quasi_newton, regression, ridge, tied
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import LLF, SIZE, Layout
@@ -59,8 +59,8 @@ def advance(
     """
     cursor = space.cursor[0]
     for _ in range(passes):
-        if sweeping:
-            sweep(family, gate, layout, table, space, cursor.wanted)
+        if sweeping and not sweep(family, gate, layout, table, space, cursor.wanted):
+            return False
         if len(runs) == 0:
             return True
         run = runs[cursor.run]
@@ -135,6 +135,7 @@ def _update_components(
     family: Driver, sharing: Sharing, layout: Layout, space: Space, fresh: bool
 ) -> None:
     copy(space.proposal, space.trial)
+    tied.finish_scatter(family.structure, layout, space.trial, space.sums)
     quasi_newton.write_gradient(layout, space.sums, space.trial, space.gradient, space.grams[0])
     if layout.frozen:
         for k in range(layout.K):
@@ -158,6 +159,8 @@ def _choose_trial(layout: Layout, schedule: Schedule, space: Space, run: Any) ->
         run.floored |= space.floored[k] << k
     is_due = run.iterations < 3 or run.iterations % HESSIAN_EVERY == 0 or not schedule.accelerate
     cursor.wanted, cursor.rejections = WHOLE_PASS if is_due else WHOLE_PASS - CURVATURE, 0
+    if run.iterations + 1 == schedule.iterations:  # no update will follow
+        cursor.wanted = COMPONENTS
     if run.kind != FEASIBLE:
         run.kind = FEASIBLE
         copy(space.trial, space.proposal)
@@ -203,7 +206,8 @@ def _safe_length(
         for j in range(layout.tail_at + 1):
             is_log = layout.spread_at <= j < layout.slope_at or j == layout.tail_at
             allowed = 1.0 if is_log else 3.0 + 0.5 * abs(best[k, j])
-            length = min(length, allowed / abs(direction[k, j]))
+            if length * abs(direction[k, j]) > allowed:
+                length = allowed / abs(direction[k, j])
     for k in range(layout.K):
         for a in range(layout.p):
             j = layout.spread_at + a * (layout.spread_stride + 1)

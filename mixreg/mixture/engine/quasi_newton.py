@@ -42,9 +42,10 @@ def write_gradient(
                     theta[k, row + c] if c < a else 1.0,
                     layout.gram_at + (q + c) * layout.gram_side,
                 )
-                add_scaled(spare, 0, 0, mix, sums, k, at, q + c - first)
+                earlier = 0 if layout.tied and k > 0 else c - first
+                add_scaled(spare, 0, 0, mix, sums, k, at, q + earlier)
                 spare[0, q + c] += mix * sums[k, at + q + c] + dot(
-                    theta, k, row, sums, k, at + q, c - first
+                    theta, k, row, sums, k, at + q, earlier
                 )
             precision = math.exp(-theta[k, row + a])
             squares = spare[0, q + a] + dot(theta, k, row, spare, 0, q, a - first)

@@ -5,8 +5,15 @@ from typing import NamedTuple
 
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import implements, inlined, kernel
-from mixreg.mixture.engine.layout import EXTRAS, SIZE, TILE, Layout
-from mixreg.mixture.engine.linear import add_tile, back_substitute, eliminate, multiply, tile_lines
+from mixreg.mixture.engine.layout import EXTRAS, SIZE, SQUARES, TILE, Layout
+from mixreg.mixture.engine.linear import (
+    add_tile,
+    back_substitute,
+    eliminate,
+    multiply,
+    tile_lines,
+    weigh,
+)
 from mixreg.mixture.engine.state import Space
 
 
@@ -47,11 +54,20 @@ def add_grams(layout: Layout, work: Floats, rows: int, sums: Floats) -> None:
         weight = spare + (layout.extras > 0)
         shift = layout.residual_line + k * layout.p - q
         for a in range(0, side, TILE):
-            left = tile_lines(a, q, shift)
+            if _is_blank(work, a, q):
+                continue
+            weigh(work, rows, weight, tile_lines(a, q, shift), spare + 2)
             for b in range(0, a + 1, TILE):
-                if b < q or b == a or not layout.diagonal:
+                is_needed = b < q or not (layout.tied or (layout.diagonal and b < a))
+                if is_needed and not _is_blank(work, b, q):
                     right, at = tile_lines(b, q, shift), layout.gram_at + a * side + b
-                    add_tile(work, rows, weight, left, right, sums, k, at, side)
+                    add_tile(work, rows, spare + 2, right, sums, k, at, side)
+
+
+@inlined
+def _is_blank(work: Floats, a: int, q: int) -> bool:
+    # Whether a tile's lines are all 0 in this block, as those of most levels of a factor are.
+    return a + TILE <= q and work[a, SQUARES] + work[a + 1, SQUARES] + work[a + 2, SQUARES] == 0.0
 
 
 @kernel

@@ -9,6 +9,7 @@ from mixreg.core.compiled import passed_whole
 from mixreg.core.simd import aligned_lines
 from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import BLOCK, Layout
+from mixreg.mixture.engine.linear import square_matrices
 
 MEMORY = 10
 """Steps that BFGS keeps: each one's move, and its changes in the gradient and in the EM step."""
@@ -32,11 +33,13 @@ CURSOR = np.dtype(
     [
         *((name, "i8") for name in ("run", "wanted", "rejections", "stalls")),
         *((name, "i8") for name in ("remembered", "pinned", "newton", "has_axes")),
+        *((name, "i8") for name in ("swept", "stint")),
         *((name, "f8") for name in ("length", "slope", "gate_objective")),
     ]
 )
 """The state of the run in hand. `length` and `slope` describe the step to the trial, and `pinned`
-has a bit for each component whose spread takes plain EM steps."""
+has a bit for each component whose spread takes plain EM steps. The pass has `swept` so many blocks,
+and pauses after each `stint` of them, unless that is 0."""
 
 
 class Schedule(NamedTuple):
@@ -107,17 +110,17 @@ def allocate(
         bends=np.zeros((MEMORY, 2)),
         sums=np.zeros((K, layout.gram_at + layout.gram_side**2)),
         curvature=np.zeros(gate.curvature_shape(K)),
-        work=aligned_lines(layout.lines, BLOCK),
-        constants=np.zeros((K, p + 2)),
+        work=aligned_lines(layout.lines, BLOCK + 1),
+        constants=np.zeros((K, p + 2 + (1 + p * q + p) * layout.tied)),
         groups=np.zeros((groups, K)),
         report=np.empty((K + 1, rows)),
-        grams=np.zeros((updated, q + p, q + p)),
-        scatter=np.zeros((updated, p, p)),
+        grams=square_matrices(updated, q + p),
+        scatter=square_matrices(updated, p),
         axes=np.zeros((updated, p, p)),
         variances=np.zeros((K, p + 1)),
         floors=np.zeros((K, p)),
         floored=np.zeros(K, dtype=bool),
-        system=np.zeros((1, side, side)),
+        system=square_matrices(1, side),
         gate_memory=np.zeros((K, 2 * layout.r)),
         ridge=np.zeros((0 if ridge is None else K, layout.r + q)) + (0 if ridge is None else ridge),
         cursor=np.zeros(1, CURSOR),

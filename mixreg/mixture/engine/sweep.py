@@ -10,8 +10,8 @@ from mixreg.core.simd import WIDE, Pack, exp, fill, larger, load, log, store, to
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.gate import Gate
-from mixreg.mixture.engine.layout import BLOCK, LLF, Layout
-from mixreg.mixture.engine.linear import clear
+from mixreg.mixture.engine.layout import BLOCK, LLF, SIZE, SQUARES, Layout
+from mixreg.mixture.engine.linear import clear, multiply
 from mixreg.mixture.engine.state import Space
 
 # What a pass is asked for: any sum of these.
@@ -25,39 +25,53 @@ REPORT = 16  # write each row's posteriors (or weights), then its log-density, t
 @inlined
 def sweep(
     family: Driver, gate: Gate, layout: Layout, table: Floats, space: Space, wanted: int
-) -> None:
-    """Evaluate ``space.trial`` on the table, into ``space.sums`` and ``space.curvature``."""
+) -> bool:
+    """Evaluate ``space.trial`` on the table, into ``space.sums`` and ``space.curvature``.
+
+    Says whether the pass is complete. If not, the next call goes on with it.
+    """
     theta, constants, work, sums = space.trial, space.constants, space.work, space.sums
-    clear(sums)
-    if wanted & CURVATURE:
-        clear(space.curvature)
-    drivers.prepare_densities(family, layout, theta, constants)
-    has_components = wanted & COMPONENTS != 0
+    cursor, has_components = space.cursor[0], wanted & COMPONENTS != 0
     grouped = has_components and (layout.pools or wanted & GIVEN != 0)
     # The rows of a group share a component, so a first round adds up their log-densities.
-    rounds = 2 if grouped and not wanted & GIVEN else 1
-    if rounds == 2:
-        clear(space.groups)
-    for remaining in range(rounds, 0, -1):
-        for start in range(0, table.shape[1], BLOCK):
-            count = min(BLOCK, table.shape[1] - start)
-            rows = _load_block(layout, table, start, count, work)
+    blocks = (table.shape[1] + BLOCK - 1) // BLOCK
+    first_round = blocks if grouped and not wanted & GIVEN else 0
+    if cursor.swept == 0:
+        clear(sums)
+        if wanted & CURVATURE:
+            clear(space.curvature)
+        if first_round:
+            clear(space.groups)
+        drivers.prepare_densities(family, layout, theta, constants)
+    for block in range(cursor.swept, first_round + blocks):
+        if block == cursor.swept + cursor.stint and cursor.stint > 0:
+            cursor.swept = block
+            return False
+        start = block % blocks * BLOCK
+        count = min(BLOCK, table.shape[1] - start)
+        rows = _load_block(layout, table, start, count, work)
+        if has_components:
+            drivers.log_densities(family, layout, theta, constants, work, rows)
+            _add_known(layout, work, rows)
+        if grouped:
+            _pool_groups(layout, work, count, space.groups, table, block < first_round)
+        if block < first_round:
+            continue
+        drivers.gate_scores(gate, layout, theta, work, rows)
+        sums[0, LLF] += _weigh_components(layout, work, rows, has_components)
+        if wanted & REPORT:
+            _report(layout, work, start, count, space.report, has_components)
+        if wanted & GRADIENT:
+            curved = wanted & CURVATURE != 0
+            drivers.add_gate_sums(gate, layout, work, rows, sums, space.curvature, curved)
             if has_components:
-                drivers.log_densities(family, layout, theta, constants, work, rows)
-                _add_known(layout, work, rows)
-            if grouped:
-                _pool_groups(layout, work, count, space.groups, table, remaining == 2)
-            if remaining == 2:
-                continue
-            drivers.gate_scores(gate, layout, theta, work, rows)
-            sums[0, LLF] += _weigh_components(layout, work, rows, has_components)
-            if wanted & REPORT:
-                _report(layout, work, start, count, space.report, has_components)
-            if wanted & GRADIENT:
-                curved = wanted & CURVATURE != 0
-                drivers.add_gate_sums(gate, layout, work, rows, sums, space.curvature, curved)
-                if has_components:
-                    drivers.add_sums(family, layout, theta, constants, work, rows, sums)
+                drivers.add_sums(family, layout, theta, constants, work, rows, sums)
+        else:
+            for k in range(layout.K):
+                spare, posterior = layout.spare_line, layout.posterior_line + k
+                sums[k, SIZE] += multiply(work, rows, spare, posterior, layout.weight_line)
+    cursor.swept = 0
+    return True
 
 
 @kernel
@@ -65,12 +79,17 @@ def _load_block(layout: Layout, table: Floats, start: int, count: int, work: Flo
     whole = count // WIDE * WIDE
     rows = (count + WIDE - 1) // WIDE * WIDE
     for line in range(table.shape[0]):
+        squares = fill(0.0)
         for i in range(0, whole, WIDE):
-            store(work, line, i, load(table, line, start + i))
+            values = load(table, line, start + i)
+            store(work, line, i, values)
+            squares += values * values
+        work[line, SQUARES] = total(squares)
         for i in range(whole, rows):
             # Padding repeats the last row, so that it is valid, with a weight of 0.
             is_padding = i >= count and line >= layout.weight_line
             work[line, i] = 0.0 if is_padding else table[line, start + min(i, count - 1)]
+            work[line, SQUARES] += work[line, i] * work[line, i]
     return rows
 
 

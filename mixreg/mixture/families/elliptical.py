@@ -8,11 +8,11 @@ import numpy as np
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import implements, inlined
 from mixreg.core.simd import WIDE, Pack, fill, load, store
-from mixreg.mixture.engine import drivers
+from mixreg.mixture.engine import drivers, tied
 from mixreg.mixture.engine.covariance import update_covariances
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.layout import EXTRAS, SIZE, Layout
-from mixreg.mixture.engine.linear import combination
+from mixreg.mixture.engine.linear import combination, predictor
 from mixreg.mixture.engine.regression import add_grams
 from mixreg.mixture.engine.state import Space
 from mixreg.mixture.families.family import Component, Derivatives, Family, Marginals, Spread, Terms
@@ -86,6 +86,7 @@ class Elliptical(Family):
                 df = constants[k, p + 1] = _tail(family, theta[k, layout.tail_at])
                 log_determinant = _prepare_precisions(layout, theta, constants, k)
                 constants[k, p] = normaliser(df, p)[0] - 0.5 * log_determinant
+            tied.whiten_coefficients(family.structure, layout, theta, constants)
 
         @implements(drivers.log_densities, cls.driver_type)
         def log_densities(
@@ -97,10 +98,16 @@ class Elliptical(Family):
             rows: int,
         ) -> None:
             p = layout.p
+            tied.write_distances(family.structure, layout, theta, constants, work, rows)
             for k in range(layout.K):
                 shared, df = constants[k, p], constants[k, p + 1]
+                is_written = layout.tied and constants[k, p + 2] < tied.SAME
                 for i in range(0, rows, WIDE):
-                    found = terms(_squared_distance(layout, theta, constants, work, k, i), df, p)
+                    if is_written:
+                        distance = load(work, layout.posterior_line + k, i)
+                    else:
+                        distance = _squared_distance(layout, theta, constants, work, k, i)
+                    found = terms(distance, df, p)
                     store(work, layout.posterior_line + k, i, shared + found[0])
                     if has_tail:
                         store(work, layout.extra_line + 2 * k, i, -2.0 * found[1])
@@ -117,10 +124,13 @@ class Elliptical(Family):
             sums: Floats,
         ) -> None:
             add_grams(layout, work, rows, sums)
+            tied.add_scatter(family.structure, layout, work, rows, sums)
 
         @implements(drivers.update_spreads, cls.driver_type)
         def update(family: Driver, layout: Layout, space: Space, fresh: bool) -> None:
+            tied.pool(family.structure, layout, space.sums, space.grams)
             update_covariances(family.structure, family.floors, layout, space, fresh, True)
+            tied.hand_out(family.structure, layout, space.proposal, space.floors, space.floored)
             if has_tail:
                 p, at = layout.p, layout.tail_at
                 for k in range(layout.K):
@@ -181,7 +191,7 @@ def _squared_distance(
     residuals = layout.residual_line + k * p
     squares = fill(0.0)
     for j in range(p):
-        residual = load(work, q + j, i) - combination(work, 0, i, theta, k, layout.r + j * q, q)
+        residual = load(work, q + j, i) - predictor(work, i, theta, k, layout.r + j * q, q)
         store(work, residuals + j, i, residual)
         if j > 0 and not layout.diagonal:
             residual += combination(work, residuals, i, theta, k, layout.spread_at + j * p, j)

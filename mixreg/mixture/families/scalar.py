@@ -14,7 +14,7 @@ from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.covariance import EQUAL, update_covariances
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.layout import EXTRAS, SIZE, Layout
-from mixreg.mixture.engine.linear import combination, dot, multiply
+from mixreg.mixture.engine.linear import combination, dot, multiply, predictor
 from mixreg.mixture.engine.regression import add_grams
 from mixreg.mixture.engine.slopes import step_slopes
 from mixreg.mixture.engine.state import Space
@@ -118,7 +118,7 @@ class Scalar(Family):
                 typical, extra = theta[k, layout.spread_at], layout.extra_line + k * layout.extras
                 variance = math.exp(typical)
                 for i in range(0, rows, WIDE):
-                    a = load(work, line, i) + combination(work, 0, i, theta, k, layout.r, layout.q)
+                    a = load(work, line, i) + predictor(work, i, theta, k, layout.r, layout.q)
                     b, precision = fill(typical), fill(1.0 / variance)
                     shared = fill(constants[k, 0])
                     first, second = fill(constants[k, 1]), fill(constants[k, 2])

@@ -22,6 +22,7 @@ from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.model import Model
 from mixreg.mixture.runner import Runner, pass_cost
 from mixreg.mixture.sample import Sample
+from mixreg.mixture.sparse import SparseBasis
 
 # The fewest rows on which starts are first compared, and on which the best are then converged.
 # Either grows with the dimension of the model.
@@ -126,6 +127,9 @@ class Problem:
             inner = replace(inner, gate=inner.gate.ridged(raw.gate_design))
         weight = float(sample.row_weights.sum())
         search = Runner(inner, inner.table(sample), floors / scaling.scales**2, weight, workers)
+        # Penalised terms have a basis of their own, and random effects come with their sums.
+        if not (model.blocks or model.family.is_mixed):
+            search = replace(search, basis=SparseBasis.of(scaling.design, raw.design))
         whole = search
         if share < 1 or len(pieces) > 1:
             tables = partitions.transform(partial(_table, inner, scaling, resolutions))

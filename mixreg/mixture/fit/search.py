@@ -181,7 +181,7 @@ class _Track:
 class _Search:
     def __init__(self, problem: Problem, seed: int):
         self.problem, self.workers, self.control = problem, problem.whole.workers, problem.control
-        self.starts = Starts(problem.model, problem.table)
+        self.starts = Starts(problem.model, problem.table, self.workers)
         self.track = _Track(replace(problem, whole=problem.search), self.starts, seed)
         # For each K, the winners of its races, best first.
         self.finalists: dict[int, list[Run]] = defaultdict(list)

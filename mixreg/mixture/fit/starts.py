@@ -3,6 +3,7 @@
 import numpy as np
 
 from mixreg.core.arrays import Floats, Ints
+from mixreg.core.workers import Workers
 from mixreg.mixture import runner
 from mixreg.mixture.engine.layout import FIRST_TAIL, Layout, coefficients, log_variances, slopes
 from mixreg.mixture.gates.logistic import Logistic
@@ -13,13 +14,16 @@ from mixreg.mixture.sample import IMPOSSIBLE
 BIRTHS, SIDELINES = 12, 40
 NARROWING = 0.15
 PENALISED_POINTS, FIRST_FIXED_ODDS = 4, 0.1
+# The entries of the systems that are solved in one call: it stays in the cache, and ends soon.
+AT_ONCE = 2**16
 
 
 class Starts:
     """Draws starts for a model from the rows of its table. Each method returns (starts, K, ...)."""
 
-    def __init__(self, model: Model, table: Floats):
-        self.model, self.table = model, table
+    def __init__(self, model: Model, table: Floats, workers: Workers | None = None):
+        self.model, self.table, self._workers = model, table, workers or Workers()
+        self._by_row = table[: model.q + model.p].T.copy()
         layout = model.layout(1)
         self._gate_lines = table[layout.gate_line : layout.weight_line]
         self._level = np.zeros(layout.tail_at + 1)
@@ -161,10 +165,15 @@ class Starts:
 
     def _through(self, rows: Ints) -> Floats:
         # Coefficients (..., p, own). The ridge settles what the rows leave open at the pooled fit.
-        q, p, own = self.model.q, self.model.p, len(self._is_free)
-        design, responses = self.table[:own].T[rows], self.table[q : q + p].T[rows]
-        gram = design.mT @ design + np.diag(np.where(self._is_free, 1e-6, 1.0))
-        return np.linalg.solve(gram, design.mT @ responses).mT.astype(float, copy=False)
+        q, own, found = self.model.q, len(self._is_free), []
+        ridge = np.diag(np.where(self._is_free, 1e-6, 1.0))
+        draws, step = rows.reshape(np.prod(rows.shape[:-1]), -1), 1 + AT_ONCE // (1 + own**2)
+        for first in range(0, len(draws), step):
+            self._workers.checkpoint()
+            lines = self._by_row[draws[first : first + step]]
+            design, responses = lines[..., :own], lines[..., q:]
+            found.append(np.linalg.solve(design.mT @ design + ridge, design.mT @ responses).mT)
+        return np.concatenate(found).reshape(*rows.shape[:-1], self.model.p, own)
 
 
 def _main_axes(roots: Floats) -> Floats:
