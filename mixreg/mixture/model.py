@@ -150,7 +150,7 @@ class Model:
             posterior_line=prior_line + total,
             spare_line=prior_line + 2 * total,
             scratch_line=scratch_line,
-            lines=scratch_line + sizes.scratch + (p + TILE) * tied,
+            lines=scratch_line + sizes.scratch + p * tied,
             spread_at=r + p * q,
             spread_stride=0 if diagonal else p,
             slope_at=slope_at,
@@ -158,7 +158,7 @@ class Model:
             system_at=EXTRAS + extras + floors,
             gradient_at=gradient_at,
             gram_at=gradient_at + r,
-            gram_side=padded(q + p),
+            gram_side=padded(q + p) + TILE * tied,
         )
 
     def encoded(self, sample: Sample) -> Sample:

@@ -10,7 +10,6 @@ import numpy as np
 from mixreg.core.arrays import Floats
 from mixreg.core.errors import MixregError
 from mixreg.core.partitions import Partitions
-from mixreg.core.simd import WIDE
 from mixreg.core.workers import Workers
 from mixreg.mixture.engine import state, sweep
 from mixreg.mixture.engine.layout import BLOCK, Layout
@@ -251,9 +250,9 @@ def _space(
             raise MixregError("The data do not have the columns of the mixture.")
         if model.grouped:
             groups = int(data[layout.group_line, -1] - data[layout.group_line, 0]) + 1
-        if wanted & sweep.REPORT:
-            rows = data.shape[1] + WIDE
-    space = state.allocate(layout, model.gate, groups, rows, total_weight, ridge)
+        rows = data.shape[1]
+    reported = wanted & sweep.REPORT != 0
+    space = state.allocate(layout, model.gate, groups, rows, reported, total_weight, ridge)
     space.trial[:] = theta
     space.cursor["wanted"] = wanted
     return space

@@ -33,8 +33,8 @@ from mixreg.core.compiled import passed_whole
 
 BLOCK = 256
 """Rows that a pass holds in the cache at once."""
-SQUARES = BLOCK
-"""The cell after a block of one of the table's lines, which holds the block's sum of squares."""
+NONZERO = BLOCK
+"""The cell after a block of a line of the design: 0 if all the block is, and else positive."""
 TILE = 3
 """Gram matrices are summed in tiles of this side, and padded to a multiple of it."""
 

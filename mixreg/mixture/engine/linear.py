@@ -15,7 +15,7 @@ from mixreg.core.simd import (
     store,
     total,
 )
-from mixreg.mixture.engine.layout import SQUARES
+from mixreg.mixture.engine.layout import NONZERO
 
 ALIASED = 1e-11
 """A column is aliased when the earlier ones leave less than this share of its sum of squares."""
@@ -42,7 +42,7 @@ def predictor(work: Floats, i: int, theta: Floats, k: int, at: int, q: int) -> P
     """Return the `combination` of the design's lines, skipping those that are 0 in this block."""
     value = fill(0.0)
     for j in range(q):
-        if work[j, SQUARES] != 0.0:
+        if work[j, NONZERO] != 0.0:
             value += theta[k, at + j] * load(work, j, i)
     return value
 
@@ -59,37 +59,29 @@ def multiply(work: Floats, rows: int, target: int, first: int, second: int) -> f
 
 
 @kernel
-def weigh(work: Floats, rows: int, weight: int, lines: tuple[int, int, int], target: int) -> None:
-    """Write three lines times the line `weight`, from the line `target` on."""
-    for i in range(0, rows, NARROW):
-        w = load_narrow(work, weight, i)
-        store(work, target, i, w * load_narrow(work, lines[0], i))
-        store(work, target + 1, i, w * load_narrow(work, lines[1], i))
-        store(work, target + 2, i, w * load_narrow(work, lines[2], i))
-
-
-@kernel
 def add_tile(
     work: Floats,
     rows: int,
-    left: int,
+    weight: int,
+    left: tuple[int, int, int],
     right: tuple[int, int, int],
     sums: Floats,
     k: int,
     at: int,
     side: int,
 ) -> None:
-    """Add the products of three lines from `left` on by three to the matrix at ``sums[k, at:]``."""
+    """Add the weighted products of three lines by three to the matrix at ``sums[k, at:]``."""
     s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = fill_narrow(0.0)
     for i in range(0, rows, NARROW):
+        w = load_narrow(work, weight, i)
         b0 = load_narrow(work, right[0], i)
         b1 = load_narrow(work, right[1], i)
         b2 = load_narrow(work, right[2], i)
-        a = load_narrow(work, left, i)
+        a = w * load_narrow(work, left[0], i)
         s00, s01, s02 = s00 + a * b0, s01 + a * b1, s02 + a * b2
-        a = load_narrow(work, left + 1, i)
+        a = w * load_narrow(work, left[1], i)
         s10, s11, s12 = s10 + a * b0, s11 + a * b1, s12 + a * b2
-        a = load_narrow(work, left + 2, i)
+        a = w * load_narrow(work, left[2], i)
         s20, s21, s22 = s20 + a * b0, s21 + a * b1, s22 + a * b2
     _add_totals(sums, k, at, s00, s01, s02)
     _add_totals(sums, k, at + side, s10, s11, s12)

@@ -135,7 +135,7 @@ def _update_components(
     family: Driver, sharing: Sharing, layout: Layout, space: Space, fresh: bool
 ) -> None:
     copy(space.proposal, space.trial)
-    tied.finish_scatter(family.structure, layout, space.trial, space.sums)
+    tied.finish_sums(family.structure, layout, space)
     quasi_newton.write_gradient(layout, space.sums, space.trial, space.gradient, space.grams[0])
     if layout.frozen:
         for k in range(layout.K):
@@ -190,11 +190,11 @@ def _choose_trial(layout: Layout, schedule: Schedule, space: Space, run: Any) ->
 
 @inlined
 def _write_step(layout: Layout, space: Space, pinned: int) -> None:
+    copy(space.step, space.proposal)
+    blend(space.step, 1.0, space.best, -1.0)
     for k in range(layout.total):
-        for j in range(layout.tail_at + 1):
-            space.step[k, j] = space.proposal[k, j] - space.best[k, j]
-            if pinned >> k & 1 and j >= layout.spread_at:
-                space.step[k, j] = space.gradient[k, j] = 0.0
+        for j in range(layout.spread_at, layout.tail_at + 1 if pinned >> k & 1 else 0):
+            space.step[k, j] = space.gradient[k, j] = 0.0
 
 
 @kernel
@@ -204,10 +204,10 @@ def _safe_length(
     # Shorten a step that moves any parameter far. One that would cross a floor gets length 0.
     for k in range(layout.total):
         for j in range(layout.tail_at + 1):
-            is_log = layout.spread_at <= j < layout.slope_at or j == layout.tail_at
-            allowed = 1.0 if is_log else 3.0 + 0.5 * abs(best[k, j])
-            if length * abs(direction[k, j]) > allowed:
-                length = allowed / abs(direction[k, j])
+            if length * abs(direction[k, j]) > 1.0:
+                is_log = layout.spread_at <= j < layout.slope_at or j == layout.tail_at
+                allowed = 1.0 if is_log else 3.0 + 0.5 * abs(best[k, j])
+                length = min(length, allowed / abs(direction[k, j]))
     for k in range(layout.K):
         for a in range(layout.p):
             j = layout.spread_at + a * (layout.spread_stride + 1)

@@ -29,9 +29,10 @@ def write_gradient(
     """Write the log-likelihood's gradient in the gate, the coefficients and the spread."""
     p, q = layout.p, layout.q
     for k in range(layout.total):
-        for j in range(layout.spread_at):
+        is_written = layout.tied and 0 < k < layout.K  # by `tied.finish_sums`
+        for j in range(layout.r if is_written else layout.spread_at):
             gradient[k, j] = sums[k, layout.gradient_at + j] if j < layout.r else 0.0
-        for a in range(p if k < layout.K else 0):
+        for a in range(p if k < layout.K and not is_written else 0):
             # Row a of T makes an uncorrelated residual. The first row of `spare` gathers its
             # products with the design and with the residuals.
             row, first = layout.spread_at + a * layout.spread_stride, a if layout.diagonal else 0
@@ -42,10 +43,9 @@ def write_gradient(
                     theta[k, row + c] if c < a else 1.0,
                     layout.gram_at + (q + c) * layout.gram_side,
                 )
-                earlier = 0 if layout.tied and k > 0 else c - first
-                add_scaled(spare, 0, 0, mix, sums, k, at, q + earlier)
+                add_scaled(spare, 0, 0, mix, sums, k, at, q + c - first)
                 spare[0, q + c] += mix * sums[k, at + q + c] + dot(
-                    theta, k, row, sums, k, at + q, earlier
+                    theta, k, row, sums, k, at + q, c - first
                 )
             precision = math.exp(-theta[k, row + a])
             squares = spare[0, q + a] + dot(theta, k, row, spare, 0, q, a - first)

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from mixreg.core.arrays import Floats
 from mixreg.core.compiled import implements, inlined, kernel
-from mixreg.mixture.engine.layout import EXTRAS, SIZE, SQUARES, TILE, Layout
+from mixreg.mixture.engine.layout import EXTRAS, NONZERO, SIZE, TILE, Layout
 from mixreg.mixture.engine.linear import (
     add_tile,
     back_substitute,
     eliminate,
     multiply,
     tile_lines,
-    weigh,
 )
 from mixreg.mixture.engine.state import Space
 
@@ -53,21 +52,21 @@ def add_grams(layout: Layout, work: Floats, rows: int, sums: Floats) -> None:
             sums[k, EXTRAS + extra] += multiply(work, rows, spare + 1, spare, line)
         weight = spare + (layout.extras > 0)
         shift = layout.residual_line + k * layout.p - q
-        for a in range(0, side, TILE):
-            if _is_blank(work, a, q):
+        # When tied, the residuals' lines stay 0, and their products are added elsewhere.
+        for a in range(0, q if layout.tied else side, TILE):
+            if is_blank(work, a, q):
                 continue
-            weigh(work, rows, weight, tile_lines(a, q, shift), spare + 2)
+            left = tile_lines(a, q, shift)
             for b in range(0, a + 1, TILE):
-                is_needed = b < q or not (layout.tied or (layout.diagonal and b < a))
-                if is_needed and not _is_blank(work, b, q):
+                if (b < q or b == a or not layout.diagonal) and not is_blank(work, b, q):
                     right, at = tile_lines(b, q, shift), layout.gram_at + a * side + b
-                    add_tile(work, rows, spare + 2, right, sums, k, at, side)
+                    add_tile(work, rows, weight, left, right, sums, k, at, side)
 
 
 @inlined
-def _is_blank(work: Floats, a: int, q: int) -> bool:
-    # Whether a tile's lines are all 0 in this block, as those of most levels of a factor are.
-    return a + TILE <= q and work[a, SQUARES] + work[a + 1, SQUARES] + work[a + 2, SQUARES] == 0.0
+def is_blank(work: Floats, a: int, q: int) -> bool:
+    """Say whether a tile's lines are all 0 in this block, like most levels of a factor."""
+    return a + TILE <= q and work[a, NONZERO] + work[a + 1, NONZERO] + work[a + 2, NONZERO] == 0.0
 
 
 @kernel

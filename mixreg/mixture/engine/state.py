@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreg.core.arrays import Bools, Floats
 from mixreg.core.compiled import passed_whole
-from mixreg.core.simd import aligned_lines
+from mixreg.core.simd import WIDE, aligned_lines
 from mixreg.mixture.engine.gate import Gate
 from mixreg.mixture.engine.layout import BLOCK, Layout
 from mixreg.mixture.engine.linear import square_matrices
@@ -71,6 +71,7 @@ class Space(NamedTuple):
     sums: Floats
     curvature: Floats
     work: Floats
+    nonzero: Floats
     constants: Floats
     groups: Floats
     report: Floats
@@ -93,10 +94,11 @@ def allocate(
     gate: Gate,
     groups: int,
     rows: int,
+    reported: bool,
     total_weight: float | None,
     ridge: Floats | None = None,
 ) -> Space:
-    """Return the arrays for a model, with room for `groups` and for a report on `rows`.
+    """Return the arrays for a model on one table of `rows` in `groups`, which may be `reported`.
 
     Without a `total_weight`, there is room for a pass but not for the updates.
     """
@@ -111,9 +113,10 @@ def allocate(
         sums=np.zeros((K, layout.gram_at + layout.gram_side**2)),
         curvature=np.zeros(gate.curvature_shape(K)),
         work=aligned_lines(layout.lines, BLOCK + 1),
+        nonzero=np.ones((rows // BLOCK + 1, layout.residual_line)),
         constants=np.zeros((K, p + 2 + (1 + p * q + p) * layout.tied)),
         groups=np.zeros((groups, K)),
-        report=np.empty((K + 1, rows)),
+        report=np.empty((K + 1, (rows + WIDE) * reported)),
         grams=square_matrices(updated, q + p),
         scatter=square_matrices(updated, p),
         axes=np.zeros((updated, p, p)),

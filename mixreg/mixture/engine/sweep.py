@@ -10,8 +10,8 @@ from mixreg.core.simd import WIDE, Pack, exp, fill, larger, load, log, store, to
 from mixreg.mixture.engine import drivers
 from mixreg.mixture.engine.drivers import Driver
 from mixreg.mixture.engine.gate import Gate
-from mixreg.mixture.engine.layout import BLOCK, LLF, SIZE, SQUARES, Layout
-from mixreg.mixture.engine.linear import clear, multiply
+from mixreg.mixture.engine.layout import BLOCK, LLF, NONZERO, SIZE, Layout
+from mixreg.mixture.engine.linear import clear, dot, multiply
 from mixreg.mixture.engine.state import Space
 
 # What a pass is asked for: any sum of these.
@@ -49,7 +49,7 @@ def sweep(
             return False
         start = block % blocks * BLOCK
         count = min(BLOCK, table.shape[1] - start)
-        rows = _load_block(layout, table, start, count, work)
+        rows = _load_block(layout, table, start, count, work, space.nonzero)
         if has_components:
             drivers.log_densities(family, layout, theta, constants, work, rows)
             _add_known(layout, work, rows)
@@ -75,21 +75,24 @@ def sweep(
 
 
 @kernel
-def _load_block(layout: Layout, table: Floats, start: int, count: int, work: Floats) -> int:
+def _load_block(
+    layout: Layout, table: Floats, start: int, count: int, work: Floats, known: Floats
+) -> int:
     whole = count // WIDE * WIDE
     rows = (count + WIDE - 1) // WIDE * WIDE
     for line in range(table.shape[0]):
-        squares = fill(0.0)
+        # A line of the design that was 0 here on the last pass, and in the last block, stays 0.
+        if start > 0 and line < layout.q and known[start // BLOCK, line] + work[line, NONZERO] == 0:
+            continue
         for i in range(0, whole, WIDE):
-            values = load(table, line, start + i)
-            store(work, line, i, values)
-            squares += values * values
-        work[line, SQUARES] = total(squares)
+            store(work, line, i, load(table, line, start + i))
         for i in range(whole, rows):
             # Padding repeats the last row, so that it is valid, with a weight of 0.
             is_padding = i >= count and line >= layout.weight_line
             work[line, i] = 0.0 if is_padding else table[line, start + min(i, count - 1)]
-            work[line, SQUARES] += work[line, i] * work[line, i]
+        may_be_blank = line < layout.q and work[line, 0] == 0.0
+        squares = dot(work, line, 0, work, line, 0, rows) if may_be_blank else 1.0
+        known[start // BLOCK, line] = work[line, NONZERO] = squares
     return rows
 
 

@@ -101,9 +101,8 @@ class Elliptical(Family):
             tied.write_distances(family.structure, layout, theta, constants, work, rows)
             for k in range(layout.K):
                 shared, df = constants[k, p], constants[k, p + 1]
-                is_written = layout.tied and constants[k, p + 2] < tied.SAME
                 for i in range(0, rows, WIDE):
-                    if is_written:
+                    if layout.tied:
                         distance = load(work, layout.posterior_line + k, i)
                     else:
                         distance = _squared_distance(layout, theta, constants, work, k, i)
@@ -124,7 +123,7 @@ class Elliptical(Family):
             sums: Floats,
         ) -> None:
             add_grams(layout, work, rows, sums)
-            tied.add_scatter(family.structure, layout, work, rows, sums)
+            tied.add_products(family.structure, layout, theta, work, rows, sums)
 
         @implements(drivers.update_spreads, cls.driver_type)
         def update(family: Driver, layout: Layout, space: Space, fresh: bool) -> None:

@@ -16,7 +16,6 @@ from mixreg.mixture.engine.linear import (
     combination,
     eliminate,
     multiply,
-    weigh,
 )
 from mixreg.mixture.engine.state import Space
 
@@ -105,10 +104,10 @@ def _add_sums(
             multiply(work, rows, spare, spare + 1, prior + other)
             pair = k * (k - 1) // 2 + other
             for a in range(0, side, TILE):
-                weigh(work, rows, spare, (design + a, design + a + 1, design + a + 2), spare + 2)
+                left = (design + a, design + a + 1, design + a + 2)
                 for b in range(0, a + 1, TILE):
                     right = (design + b, design + b + 1, design + b + 2)
-                    add_tile(work, rows, spare + 2, right, curvature, pair, a * side + b, side)
+                    add_tile(work, rows, spare, left, right, curvature, pair, a * side + b, side)
 
 
 @implements(drivers.gate_step, Logistic)
