@@ -48,7 +48,7 @@ def cores():
         f"one core {one:.1f} s, two {two:.1f} s, {one / two:.2f} times faster; the same answer: "
         f"{same}"
     )
-    five = second.select(K=5)
+    five = call(datasets.simulate("NP", 5000), K=5)
     logpdf, quantile = (
         timed(lambda: five.logpdf(data))[0],
         timed(lambda: five.quantile(data, 0.3))[0],
@@ -57,6 +57,7 @@ def cores():
         f"at K = 5: logpdf {logpdf:.3f} s, a quantile {quantile:.3f} s, ratio "
         f"{quantile / logpdf:.0f}"
     )
+    print(f"hdr costs {timed(lambda: five.hdr(data), 3)[0] / quantile:.1f} quantiles")
     print(f"predicting one row: {timed(lambda: five.predict(data[:1]), 101)[0] * 1e3:.2f} ms")
 
 
