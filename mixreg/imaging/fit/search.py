@@ -53,13 +53,13 @@ def fit_classes(
     """Fit each number of classes. The progress bar gets `STEPS_PER_CLASS` for each class.
 
     Classes that are `frozen` are those of the most typical hierarchy, and only their weights are
-    fitted. Otherwise EM climbs from a hierarchy of each start, and the best fit is kept.
+    fitted. Otherwise EM climbs from as many as there are starts, and the best fit is kept.
     """
     climber = Climber.on(pixels, workers, frozen)
 
     def fit(K: int) -> ImageFit:
         able = most_typical(hierarchies, K)
-        tried = able[:1] if frozen else [h for h in hierarchies[:: len(MERGE_RULES)] if h in able]
+        tried = able[: 1 if frozen else len(hierarchies) // len(MERGE_RULES)]
 
         def climb(hierarchy: Hierarchy) -> Summit | None:
             return climber.climb(_start_from(pixels, hierarchy.labels(K), workers))
@@ -67,6 +67,9 @@ def fit_classes(
         reason = _shortage(pixels, K) if able else too_few_spectra(K)
         summits = [] if reason else _each(climber.runner, len(tried))(climb, tried)
         best = max(filter(None, summits), key=lambda summit: summit.height, default=None)
+        if best and not climber.is_smooth:
+            # At steep frontiers BFGS can stall well short of the top, which a fresh run reaches.
+            best = climber.climb(best.mixture) or best
         workers.advance(K * STEPS_PER_CLASS)
         candidate = partial(pixels.candidate, K, pixels.model.n_params(K))
         if best is None:
