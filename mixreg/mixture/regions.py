@@ -116,7 +116,7 @@ class _Profile(NamedTuple):
 
         low, high = self.heights[:, 1:-1].min(axis=1) - 0.5, self.heights.max(axis=1)
         start = self._rough_cut(level).clip(low, high)
-        cut = solve_rising(shortfall, low, high, start, 2e-4, last_step=True, narrowest=1e-6)
+        cut = solve_rising(shortfall, low, high, start, 2e-4, last_step=True, narrowest=1e-4)
         row, ends, _, _ = self._crossings(cut, slice(None), 1e-5)
         return Pieces(row[::2], ends[::2], ends[1::2])
 

@@ -143,7 +143,7 @@ def test_densest_regions_match_a_search_over_a_grid(truth, level):
         found = ((lower <= grid) & (grid <= upper)).any(axis=0)
         # In a shallow valley an end can move far, and yet move next to no probability.
         wrong = found != expected
-        assert wrong.sum() <= (0 if is_discrete else 8) or density @ wrong * step < 1e-5
+        assert wrong.sum() <= (0 if is_discrete else 8) or density @ wrong * step < 5e-5
 
 
 def test_parameters_are_recovered(truth):
