@@ -21,7 +21,7 @@ from mixreg.mixture.fit.search import search
 Terms = frozenset[int]
 
 PROPOSALS, WINDOW, ROUNDS = 10, 1.0, 3
-STRENGTHS, STEPS = np.geomspace(1, 0.01, 40), 40
+STRENGTHS, STEPS = np.geomspace(1, 0.01, 30), 20
 # A path ends after so many sets that do no better, and the search after so many values of K.
 PATIENCE, PATIENCE_IN_K = 6, 2
 # The ridge of the first fit, per penalised column, and that which holds a term at 0, per row.
@@ -35,10 +35,15 @@ def proposals(problem: Problem, Ks: Sequence[int], seed: int) -> list[Terms]:
     scores: dict[Terms, float] = {}
     for K in Ks:
         before, mixture = min(scores.values(), default=np.inf), search(dense, [K], seed)[0].mixture
-        starts = [] if mixture is None else [problem.theta(mixture)]
-        while starts and len(starts) <= ROUNDS and (found := _along_path(problem, starts[-1])):
+        theta, last = None if mixture is None else problem.theta(mixture), None
+        for _ in range(ROUNDS):
+            if theta is None or not (found := _along_path(problem, theta)):
+                break
             scores |= {terms: min(bic, scores.get(terms, np.inf)) for bic, terms, _ in found}
-            starts.append(min(found, key=lambda each: each[0])[2])
+            _, best, theta = min(found, key=lambda each: each[0])
+            if best == last:
+                break
+            last = best
         misses = 0 if min(scores.values(), default=np.inf) < before else misses + 1
         if misses == PATIENCE_IN_K:
             break
