@@ -3,16 +3,17 @@
 from pathlib import Path
 
 import mixreg as package
-from mixreg import datasets, densratio, load, mixreg, segment
+from mixreg import datasets, densratio, densreg, load, mixreg, segment
 
 assert "site-packages" in Path(package.__file__).parts
 loaded = {name: datasets.load(name) for name in datasets.names()}
-assert len(loaded) == 6
+assert len(loaded) == 8
 assert all(datasets.describe(name) for name in loaded)
 
 ethanol = loaded["ethanol"]
 results = [
     mixreg("Equivalence ~ NO", weights="~ NO", K=range(1, 10), data=ethanol),
+    densreg("Equivalence ~ NO", ethanol),
     densratio(ethanol[["NO"]][:44], ethanol[["NO"]][44:]),
     segment(loaded["indian_pines"].values[:60, :60], K=4),
 ]
