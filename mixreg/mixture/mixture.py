@@ -357,6 +357,8 @@ class Mixture:
             censored=censored,
         )
         theta = self.theta(layout := model.layout(K))
+        if self.effects is not None:
+            coefficients(layout, theta)[:] = self.coef - self.coef[0]
         if not any(varying):
             sample = replace(sample, spread_design=None)
         reports: list[Any] = []
@@ -364,7 +366,6 @@ class Mixture:
             if self.effects is None:
                 reports.append(runner.report(model, theta, model.table(piece), gate_only=gate_only))
                 continue
-            coefficients(layout, theta)[:] = self.coef - self.coef[0]
             assert piece.groups is not None
             by_group = runner.report(model, theta, model.table(piece))
             reports.append([part[..., piece.groups - piece.groups[0]] for part in by_group])

@@ -17,6 +17,7 @@ from mixreg.mixture.engine import state
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.quadratic import quadratics
 from mixreg.mixture.fit.search import search
+from mixreg.mixture.fit.smoothing import parameters_on
 
 Terms = frozenset[int]
 
@@ -59,11 +60,10 @@ def _along_path(problem: Problem, theta: Floats) -> list[tuple[float, Terms, Flo
     # Each set's parameters, and its extended BIC, which also pays for the sets of its size.
     model, blocks, K = problem.model, np.array(problem.model.blocks), problem.model.K_of(theta)
     r, totals = model.gate.columns, problem.totals
-    sizes = np.where(np.arange(len(blocks)) < r, len(theta) - 1, K * model.p)
     found: list[tuple[float, Terms, Floats]] = []
     for terms in _path(problem, theta):
         is_out = (blocks >= 0) & ~np.isin(blocks, list(terms))
-        n_params = model.n_params(K) - sizes[is_out].sum()
+        n_params = model.n_params(K) - parameters_on(model, K, is_out)
         if found and n_params > totals.weight * model.p / 2:
             break
         start = theta.copy()

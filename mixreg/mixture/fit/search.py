@@ -12,7 +12,7 @@ from mixreg.mixture.engine import state
 from mixreg.mixture.fit.final import MERGE, NARROW, ORIGINS, RANDOM, SPLIT, Final
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.reach import limited
-from mixreg.mixture.fit.smoothing import penalised_parameters, smoothed
+from mixreg.mixture.fit.smoothing import parameters_on, smoothed
 from mixreg.mixture.fit.starts import Starts
 from mixreg.mixture.mixture import Mixture
 from mixreg.mixture.runner import Run
@@ -261,7 +261,8 @@ def _fit(problem: Problem, K: int, run: Run | None, **details: Any) -> Fit:
         return Fit(K, n_params, "failed", "every start lost a component")
     if problem.roughness is not None:
         run, details["ridge"], details["edf"] = smoothed(problem, run)
-        n_params += details["edf"].sum() - penalised_parameters(problem.model, K)
+        is_penalised = np.array(problem.model.blocks) >= 0
+        n_params += details["edf"].sum() - parameters_on(problem.model, K, is_penalised)
     mixture = problem.mixture(run.theta)
     order = np.argsort(mixture.coef[:, 0] @ problem.design_mean, kind="stable")
     entropy, posterior_entropy, sizes = problem.whole.classify(run.theta)

@@ -7,7 +7,7 @@ again. A term of the means has its own smoothness in each component, and one of 
 
 import numpy as np
 
-from mixreg.core.arrays import Floats
+from mixreg.core.arrays import Bools, Floats
 from mixreg.mixture.engine import state
 from mixreg.mixture.fit.problem import Problem
 from mixreg.mixture.fit.quadratic import Quadratic, quadratics
@@ -19,11 +19,9 @@ ROUNDS, UPDATES, SETTLED_EDF = 6, 25, 0.05
 LEAST_RIDGE, MOST_RIDGE = 1e-9, 1e6
 
 
-def penalised_parameters(model: Model, K: int) -> int:
-    """Return how many of a model's parameters have a ridge."""
-    gate, own, shared = np.split(
-        np.array(model.blocks) >= 0, np.cumsum([model.gate.columns, model.q - model.shared])
-    )
+def parameters_on(model: Model, K: int, columns: Bools) -> int:
+    """Return how many parameters belong to these columns of the gate and the design."""
+    gate, own, shared = np.split(columns, np.cumsum([model.gate.columns, model.q - model.shared]))
     return int((K + model.n_fixed - 1) * gate.sum() + model.p * (K * own.sum() + shared.sum()))
 
 

@@ -26,9 +26,13 @@ class Heap(NamedTuple):
     share: float
 
 
+def _is_uncensored(sample: Sample) -> Bools:
+    return np.ones(len(sample), bool) if (sides := sample.censoring) is None else sides == 0
+
+
 def _is_plain(mixture: Mixture, sample: Sample) -> Bools:
     # Which rows have a residual: those that are not censored, and that a regression holds.
-    is_seen = np.ones(len(sample), bool) if (sides := sample.censoring) is None else sides == 0
+    is_seen = _is_uncensored(sample)
     if mixture.fixed.names:
         is_seen &= mixture.posterior(sample).argmax(axis=1) < mixture.K
     return is_seen
@@ -61,8 +65,7 @@ def heap_of(mixture: Mixture, sample: Sample) -> Heap | None:
     family, weights = mixture.distribution, sample.row_weights
     for response, y in enumerate(sample.y):
         values, which = np.unique(y, return_inverse=True)
-        is_explained = y == mixture.fixed.point
-        is_explained |= False if (sides := sample.censoring) is None else sides != 0
+        is_explained = (y == mixture.fixed.point) | ~_is_uncensored(sample)
         counts = np.bincount(which, weights * ~is_explained)
         top, rival = counts.argmax(), np.sort(np.r_[0, counts])[-2]
         if family.support.is_discrete:
@@ -81,7 +84,7 @@ def spikes(mixture: Mixture, sample: Sample) -> dict[int, Heap]:
     if mixture.K == 1 or mixture.distribution.support.is_discrete:
         return {}
     labels, found = mixture.posterior(sample).argmax(axis=1), {}
-    labels[~_is_plain(mixture, sample)] = -1
+    labels[~_is_uncensored(sample)] = -1
     for k in range(mixture.K):
         for response, y in enumerate(sample.y[:, labels == k]):
             # A value that most rows have is their median.
